@@ -26,7 +26,7 @@ def closed_sets(picture):
     peers, rows, pooled = pd.read_csv(DATA / "closed" / "peers.csv", index_col="set"), {}, {"auto": [], "voting": []}
     for folder in folders("closed"):
         result = aggregate(folder / "labels.csv")
-        own, voting, _ = mark(result.dataset, result.review, folder / "gold.csv")
+        own, voting, _ = mark(result.review, folder / "gold.csv")
         accuracy, log_loss, error = (own.scores()[name] for name in SCORES)
         peer = peers.loc[folder.name]
         others = [peer[f"{name}_accuracy"] for name in PEERS]

@@ -16,7 +16,7 @@ from timing import COMMAND, PAPER_SIZE, print_table, process, seconds
 
 from factorgraph import Gibbs
 from factorgraph.crowd import InputError, Simulation, aggregate
-from factorgraph.crowd.catalogue import MODELS
+from factorgraph.crowd.methods.catalogue import MODELS
 from factorgraph.crowd.reading import read
 
 PAPER = PAPER_SIZE["judgments"]

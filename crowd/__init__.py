@@ -10,7 +10,8 @@ if TYPE_CHECKING:
     from factorgraph.crowd.consensus import Consensus
     from factorgraph.crowd.errors import InputError
     from factorgraph.crowd.simulation import Simulation
+    from factorgraph.models import Calibrated
 
-__all__ = ["Consensus", "InputError", "Simulation", "aggregate", "aggregate_partitions", "load"]
+__all__ = ["Calibrated", "Consensus", "InputError", "Simulation", "aggregate", "aggregate_partitions", "load"]
 
 __getattr__ = lazy_exports(__name__, __all__, ["errors", "api", "simulation", "cluster"])

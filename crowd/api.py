@@ -7,20 +7,20 @@ from pathlib import Path
 from typing import Any, Literal
 
 from factorgraph.algorithms import Algorithm
-from factorgraph.crowd.catalogue import model_named
 from factorgraph.crowd.consensus import Consensus
-from factorgraph.crowd.fitting import fit_model
 from factorgraph.crowd.keywords import arrow_threads, settings_of, split_keywords
+from factorgraph.crowd.methods.catalogue import model_named
+from factorgraph.crowd.methods.job import fit_model
 from factorgraph.crowd.reading import read
 from factorgraph.crowd.saved import read_fit
-from factorgraph.models import Model
+from factorgraph.models import Calibrated, Model
 
 
 def aggregate(
     labels: Any,
     items: Any = None,
     gold: Any = None,
-    model: Model | str = "auto",
+    model: Model | Calibrated | str = "auto",
     algorithm: Algorithm | str | None = None,
     n_jobs: int | Literal["auto"] = "auto",
     seed: int = 0,
@@ -34,13 +34,14 @@ def aggregate(
         labels: Judgments with an item, a worker and a label: a path, a list of paths, or a table.
         items: Each item's ``text`` or ``topic``.
         gold: Known labels, which always stand.
-        model: A name, or an instance such as ``BCC(diagonal=5, off_diagonal=1)``.
+        model: A name, or an instance such as ``BCC(diagonal=5, off_diagonal=1)``, or ``Calibrated`` of either.
         algorithm: "vmp" (the default), "ep", "cvb0", "gibbs", or an instance.
         n_jobs: 1 for one process and one thread, more for joblib processes, or "auto" for threads where they pay.
         max_iterations: The most passes of each graph.
         tolerance: Stop once no table row moves by this share in a pass, by default 1e-4. Zero runs every pass.
-        keywords: ``workers`` and ``predictions`` tables; the fields of ``ReadOptions``; ``normalise=False`` to keep
-            open answers as typed; the plate to ``cut``; a Dask ``cluster``; a ``scheduler``;
+        keywords: ``workers`` and ``predictions`` tables; the fields of ``ReadOptions``; ``gold_is`` "random" or
+            "picked", where the data are not to decide; ``normalise=False`` to keep open answers as typed;
+            the plate to ``cut``; a Dask ``cluster``; a ``scheduler``;
             a ``callback`` for each pass; a folder for ``checkpoints``.
 
     Raises:
@@ -53,9 +54,9 @@ def aggregate(
     chosen, settings = model_named(model), settings_of(running)
     with arrow_threads(settings.n_jobs):
         dataset = read(labels, **sources, options=options)
-    return Consensus(dataset, fit_model(dataset, chosen, settings), chosen, [labels, *sources.values()])
+    return Consensus(fit_model(dataset, chosen, settings), chosen, [labels, *sources.values()])
 
 
 def load(folder: str | PathLike[str]) -> Consensus:
     """The result that ``save`` or the command line wrote to a folder."""
-    return Consensus(*read_fit(Path(folder).expanduser()))
+    return Consensus(read_fit(Path(folder).expanduser()))

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -15,22 +16,25 @@ import pyarrow.parquet as pq
 
 from factorgraph.algorithms import VMP, MessagePassing
 from factorgraph.crowd import partitions, tables
-from factorgraph.crowd.catalogue import PARTITIONED, model_named
-from factorgraph.crowd.coding import crowd_of
+from factorgraph.crowd.coding import Coded, crowd_of
 from factorgraph.crowd.dataset import Dataset
 from factorgraph.crowd.errors import InputError
-from factorgraph.crowd.fit import Fit
-from factorgraph.crowd.fitting import run_settings, table_arrays
 from factorgraph.crowd.inspection.review import Review
 from factorgraph.crowd.keywords import settings_of, split_keywords
+from factorgraph.crowd.methods.catalogue import PARTITIONED, model_named
+from factorgraph.crowd.methods.findings import rule_findings
+from factorgraph.crowd.methods.fit import Fit
+from factorgraph.crowd.methods.graphs import for_inspection
+from factorgraph.crowd.methods.job import recipe_of
+from factorgraph.crowd.methods.runner import MAX_ITERATIONS, learned_by, run_summary
 from factorgraph.crowd.reading.sources import parquet_parts
-from factorgraph.crowd.runner import MAX_ITERATIONS, learned_by, run_summary
 from factorgraph.crowd.saved import partition_folder, write_fit
 from factorgraph.crowd.summary import summarise, tallies, write_summary
 from factorgraph.crowd.writing import write_folder, write_table
 from factorgraph.errors import GraphError, TooLarge
 from factorgraph.graph import Graph
-from factorgraph.models import MissingInput, Model
+from factorgraph.models import Crowd, MissingInput, Model
+from factorgraph.models.one_sided import graph_with_rules, rule_weights, with_rules
 from factorgraph.posterior import Categorical, Posterior
 from factorgraph.schedulers.loop import Loop
 
@@ -69,9 +73,14 @@ def aggregate_partitions(
     with cluster_at(cluster) as scheduler, write_folder(out, [folder]) as new:
         client = scheduler.client
         data, names = partitions.by_item(client, files, options)
-        whole = np.sum(client.gather([client.submit(_share_totals, part) for part in data]), axis=0)
+
+        def total(count: Callable[[Crowd], np.ndarray]) -> np.ndarray:
+            return np.sum(client.gather([client.submit(_counted, count, part) for part in data]), axis=0)
+
+        whole = total(attrgetter("share_totals"))
+        rules = rule_weights(total) if chosen.screened else np.zeros((len(names.workers), 0))
         numbered = [client.submit(_numbered, number, part) for number, part in enumerate(data)]
-        graph_of = partial(_graph, chosen, whole)
+        graph_of = partial(_graph, chosen, whole, rules)
         loop = Loop(
             settings.max_iterations or MAX_ITERATIONS,
             settings.stopping_tolerance,
@@ -89,33 +98,44 @@ def aggregate_partitions(
             )
         except (GraphError, MissingInput, TooLarge) as error:
             raise InputError(str(error)) from error
-        run = run_settings(chosen, settings, posterior.iterations) | run_summary(posterior) | {"partitions": len(data)}
+        remarks, facts = rule_findings(names, rules)
+        facts |= run_summary(posterior) | {"passes_in_all": posterior.iterations, "partitions": len(data)}
         truth = Categorical(np.zeros((0, len(names.labels))), len(names.labels))
-        fit = Fit(truth, run, table_arrays(crowd_of(names), posterior), learned={"model": learned_by(posterior)})
-        review = Review.of_totals(names, fit, [totals for totals, _ in sums])
+        fit = Fit(
+            Coded(names),
+            truth,
+            recipe_of(chosen, settings, True),
+            remarks,
+            facts,
+            learned={"model": learned_by(posterior)},
+            **for_inspection(crowd_of(names), posterior),
+        )
+        review = Review.of_totals(fit, [totals for totals, _ in sums])
         for name, batches in tables.FILES.items():
             path = new / f"{name}.{format}"
             if name in tables.BY_ITEM:
                 _join([path.with_suffix(f".{number}.{format}") for number in range(len(data))], path)
             else:
                 write_table(path, batches(review))
-        summary = summarise(names, review) | {key: sum(counts[key] for _, counts in sums) for key in sums[0][1]}
+        summary = summarise(review) | {key: sum(counts[key] for _, counts in sums) for key in sums[0][1]}
         write_summary(new, summary)
-        write_fit(new, names, fit)
+        write_fit(new, fit)
     return summary
 
 
-def _share_totals(data: Dataset) -> np.ndarray:
-    return crowd_of(data).share_totals
+def _counted(count: Callable[[Crowd], np.ndarray], data: Dataset) -> np.ndarray:
+    return count(crowd_of(data))
 
 
 def _numbered(number: int, data: Dataset) -> tuple[int, Dataset]:
     return number, data
 
 
-def _graph(model: Model, whole: np.ndarray, partition: tuple[int, Dataset]) -> tuple[Graph, dict[str, np.ndarray]]:
-    crowd = replace(crowd_of(partition[1]), whole=whole)
-    return model.graph(crowd), model.start(crowd) if crowd.n_items else {}
+def _graph(
+    model: Model, whole: np.ndarray, rules: np.ndarray, partition: tuple[int, Dataset]
+) -> tuple[Graph, dict[str, np.ndarray]]:
+    crowd = with_rules(replace(crowd_of(partition[1]), whole=whole), rules)
+    return graph_with_rules(model, crowd), model.start(crowd) if crowd.n_items else {}
 
 
 def _write_partition(
@@ -124,11 +144,11 @@ def _write_partition(
     number, data = partition
     if not folder.is_dir():
         raise InputError(f"a Dask worker cannot see {folder.parents[1]}: put --out on storage that all machines share")
-    review = Review(data, Fit(beliefs["truth"], {}))
+    review = Review(Fit(Coded(data), beliefs["truth"]))
     for name in tables.BY_ITEM:
         write_table(folder / f"{name}.{number}.{suffix}", tables.FILES[name](review), threads=1)
     shutil.rmtree(partition_folder(folder, number), ignore_errors=True)
-    write_fit(partition_folder(folder, number), data, review.fit)
+    write_fit(partition_folder(folder, number), review.fit)
     return review.totals(), tallies(review)
 
 

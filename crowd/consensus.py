@@ -11,21 +11,19 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from factorgraph.crowd import tables
-from factorgraph.crowd.catalogue import model_named
-from factorgraph.crowd.coding import with_answers
-from factorgraph.crowd.dataset import Dataset
 from factorgraph.crowd.errors import InputError
-from factorgraph.crowd.fit import Fit
-from factorgraph.crowd.fitting import fit_model
 from factorgraph.crowd.inspection.agreement import krippendorff_alpha
 from factorgraph.crowd.inspection.review import Review
 from factorgraph.crowd.keywords import arrow_threads, settings_of, split_keywords
+from factorgraph.crowd.methods.catalogue import model_named
+from factorgraph.crowd.methods.fit import Fit
+from factorgraph.crowd.methods.job import fit_model
 from factorgraph.crowd.reading import read
 from factorgraph.crowd.reading.arrays import positions
 from factorgraph.crowd.saved import write_fit
 from factorgraph.crowd.summary import in_words, summarise, write_summary
 from factorgraph.crowd.writing import write_folder, write_table
-from factorgraph.models import Model
+from factorgraph.models import Calibrated, Model
 from factorgraph.posterior import Posterior
 
 if TYPE_CHECKING:
@@ -54,15 +52,15 @@ class Prediction(NamedTuple):
 class Consensus:
     """What ``aggregate()`` and ``load()`` return."""
 
-    def __init__(self, dataset: Dataset, fit: Fit, model: Model | str | None = None, inputs: Any = ()) -> None:
-        self.dataset, self.fit, self._model = dataset, fit, model
+    def __init__(self, fit: Fit, model: Model | Calibrated | str | None = None, inputs: Any = ()) -> None:
+        self.dataset, self.fit, self._model = fit.data.read, fit, model
         paths = (part for source in inputs for part in (source if isinstance(source, list | tuple) else [source]))
         self._inputs = [Path(path).expanduser().resolve() for path in paths if isinstance(path, str | PathLike)]
 
     @cached_property
     def review(self) -> Review:
         """The arrays behind the tables."""
-        return Review(with_answers(self.dataset, self.fit.arrays, self.fit.names), self.fit)
+        return Review(self.fit)
 
     @cached_property
     def labels(self) -> pd.DataFrame:
@@ -82,7 +80,7 @@ class Consensus:
     @cached_property
     def summary(self) -> dict[str, Any]:
         """The model, its settings, how the run went, and what reading left out or merged."""
-        return summarise(self.dataset, self.review)
+        return summarise(self.review)
 
     @property
     def posterior(self) -> Posterior | None:
@@ -141,16 +139,20 @@ class Consensus:
         """Accuracy, average recall, log-loss and calibration error, beside voting's, on gold that the fit never saw."""
         from factorgraph.crowd.evaluation import score_table
 
-        return score_table(self.dataset, self.review, gold)
+        return score_table(self.review, gold)
 
-    def update(self, labels: Any = None, *, model: Model | str | None = None, **keywords: Any) -> Consensus:
+    def update(
+        self, labels: Any = None, *, model: Model | Calibrated | str | None = None, **keywords: Any
+    ) -> Consensus:
         """A new result with more judgments, gold or texts, fitted from this one. A known judgment counts once.
 
         It takes the keywords of ``aggregate()``. Those left out stay as they were.
         """
         return self._extended(labels, model, keywords, held=False)
 
-    def predict(self, labels: Any = None, *, model: Model | str | None = None, **keywords: Any) -> Prediction:
+    def predict(
+        self, labels: Any = None, *, model: Model | Calibrated | str | None = None, **keywords: Any
+    ) -> Prediction:
         """Labels for the items of a batch, with the workers held as they are. It takes the keywords of ``update``."""
         whole = self._extended(labels, model, keywords, held=True)
         if labels is None:
@@ -170,7 +172,7 @@ class Consensus:
             for name, batches in tables.FILES.items():
                 write_table(new / f"{name}.{format}", batches(self.review))
             write_summary(new, self.summary)
-            write_fit(new, self.dataset, self.fit)
+            write_fit(new, self.fit)
 
     def report(self, path: str | PathLike[str], gold: Any = None) -> None:
         """Write one self-contained HTML page. With ``gold``, it scores the result too."""
@@ -194,16 +196,18 @@ class Consensus:
         body = lines + "".join(table.to_html(float_format="{:.3f}".format) for table in shown)
         return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
 
-    def _extended(self, labels: Any, model: Model | str | None, keywords: dict[str, Any], held: bool) -> Consensus:
-        before = self.fit.summary
-        if model is None and self._model is None and not before["built_in"]:
-            raise InputError(f"the model {before['model']} cannot be made again from a saved folder: pass it as model=")
-        chosen = model_named(
-            model or self._model or before["model"], None if model or self._model else before["settings"]
-        )
+    def _extended(
+        self, labels: Any, model: Model | Calibrated | str | None, keywords: dict[str, Any], held: bool
+    ) -> Consensus:
+        before, chosen = self.fit.recipe, model or self._model
+        if chosen is None and not before.built_in:
+            raise InputError(f"the model {before.model} cannot be made again from a saved folder: pass it as model=")
+        if chosen is None:
+            chosen = model_named(Calibrated(before.model) if before.calibrated else before.model, dict(before.settings))
+        chosen = model_named(chosen)
         sources, options, running = split_keywords(keywords)
         settings = settings_of(running, before)
         with arrow_threads(settings.n_jobs):
             dataset = read(labels, **sources, options=options, onto=self.dataset)
-        fit = fit_model(dataset, chosen, settings, (self.review.data, self.fit), held)
-        return Consensus(dataset, fit, chosen, [*self._inputs, labels, *sources.values()])
+        fit = fit_model(dataset, chosen, settings, self.fit, held)
+        return Consensus(fit, chosen, [*self._inputs, labels, *sources.values()])

@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from factorgraph.crowd.dataset import Dataset
 from factorgraph.crowd.errors import InputError
 from factorgraph.crowd.inspection.review import Review
+from factorgraph.crowd.methods.voting import SMOOTHING, vote
 from factorgraph.crowd.reading import describe, read_gold
-from factorgraph.crowd.reading.arrays import to_numpy
-from factorgraph.crowd.voting import vote
+from factorgraph.crowd.reading.arrays import positions, to_numpy
 from factorgraph.posterior import TIE, Categorical
 
 if TYPE_CHECKING:
@@ -51,44 +50,48 @@ class Marks(NamedTuple):
         }
 
 
-def mark(read: Dataset, review: Review, gold: Any) -> tuple[Marks, Marks, list[str]]:
+def mark(review: Review, gold: Any) -> tuple[Marks, Marks, list[str]]:
     """The fit's marks, voting's, and lines that say what gold was left out."""
-    key = read_gold(gold, read)
+    key, coding = read_gold(gold, review.fit.data.read), review.fit.data.coding
     item, label, answers = to_numpy(key["item"]), to_numpy(key["label"]), key["answer"].to_pylist()
-    if "answers" in review.fit.names:
+    if coding.answers is not None:
         from factorgraph.crowd.answers import answer_key
 
-        code_of = {answer_key(name): code for code, name in enumerate(review.fit.names["answers"])}
+        code_of = {answer_key(name): code for code, name in enumerate(coding.answers)}
         label = np.array([code_of.get(answer_key(answer), -1) for answer in answers], int)
+    if coding.stray is not None:
+        label = np.append(positions(review.fit.data.merged.labels, review.labels), -1)[label]
     given = np.zeros(len(item), bool) if review.data.gold is None else review.data.gold[item] >= 0
     scored = ~given & review.informed[item]
     if not scored.any():
         cause = "the fit was given all of it" if given.any() else "it names no item that has a label"
         raise InputError(f"no gold to score against, as {cause}: give gold for other items of the labels file")
     # An answer that is no class counts as a class of its own.
-    label = np.where(label >= 0, label, len(review.data.labels) + np.unique(answers, return_inverse=True)[1])
+    label = np.where(label >= 0, label, len(review.labels) + np.unique(answers, return_inverse=True)[1])
     pairs = np.unique(np.column_stack([item, label])[scored], axis=0).T
-    voted = vote(review.crowd, review.fit.open)
-    voting = Categorical(voted.arrays["softened"], voted.truth.size, voted.truth.candidates)
+    voting = review.fit.data.beside_strays(vote(review.crowd, review.fit.open, SMOOTHING))
     notes = describe(json.loads(key.schema.metadata[b"notes"]))
     for reason, rows in ("whose gold the fit was given", given), ("with no label", ~given & ~scored):
         notes += [f"Items {reason}, left out: {len(np.unique(item[rows])):,}"] * bool(rows.any())
-    return _marks(review.softened, *pairs), _marks(voting, *pairs), notes
+    return _marks(review, review.softened, *pairs), _marks(review, voting, *pairs), notes
 
 
-def _marks(truth: Categorical, item: np.ndarray, label: np.ndarray) -> Marks:
+def _marks(review: Review, truth: Categorical, item: np.ndarray, label: np.ndarray) -> Marks:
     items, first, which = np.unique(item, return_index=True, return_inverse=True)
-    top, tied = (values[items] for values in truth.top()[1:])
+    (led, own), (_, top, tied) = review.with_strays(truth), truth.top()
+    _, top[led], tied[led] = own.top()
+    top, tied, among = top[items], tied[items], np.isin(item, led)
     chance = truth.at(item, np.minimum(label, truth.size - 1)) * (label < truth.size)
+    chance[among] = own.at(np.searchsorted(led, item[among]), label[among])
     credit = np.bincount(which, (chance >= top[which] * TIE) & (chance > 0)) / np.maximum(tied, 1)
     return Marks(credit, top, np.bincount(which, chance), label[first])
 
 
-def score_table(read: Dataset, review: Review, gold: Any) -> pd.DataFrame:
+def score_table(review: Review, gold: Any) -> pd.DataFrame:
     """A row for the fit and one for voting. ``attrs["notes"]`` says what gold was left out."""
     import pandas as pd
 
-    own, voting, notes = mark(read, review, gold)
-    table = pd.DataFrame([own.scores(), voting.scores()], [review.fit.summary["model"], "voting"])
+    own, voting, notes = mark(review, gold)
+    table = pd.DataFrame([own.scores(), voting.scores()], [review.fit.recipe.model, "voting"])
     table.attrs["notes"] = notes
     return table

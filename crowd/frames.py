@@ -126,10 +126,10 @@ def by_group(review: Review) -> pd.DataFrame:
 
 def telling_words(review: Review, top: int) -> pd.DataFrame:
     """For each class, the words that most surely favour it over the other classes."""
-    if "word_counts" not in review.fit.arrays:
+    if review.fit.words is None or review.fit.word_counts is None:
         raise InputError("this fit read no words: give items with a column text, and use the model auto or bccwords")
-    words = review.fit.names["words"]
-    counts = review.fit.arrays["word_counts"][:, : len(words)]
+    words = review.fit.words
+    counts = review.fit.word_counts[:, : len(words)]
     rates, others = (part / part.sum(axis=1, keepdims=True) for part in (counts, counts.sum(axis=0) - counts + 1e-9))
     log_ratio, order = np.log(rates / others), class_order(review.data.labels)
     # The z-score of Monroe et al. 2008, which keeps a rare word from leading by chance.
@@ -146,7 +146,7 @@ def relabel_queue(review: Review, count: int | None, ask: int) -> pd.DataFrame:
     data, gain = review.data, queue.gains(review)
     items = np.argsort(-gain.round(12), kind="stable")
     items = (items if data.gold is None else items[data.gold[items] < 0])[:count]
-    columns = {"item": named(items, data.items), "label": named(review.choice.label[items], data.labels)}
+    columns = {"item": named(items, data.items), "label": named(review.choice.label[items], review.labels)}
     columns |= {"confidence": review.choice.confidence[items], "workers": review.judged[items], "gain": gain[items]}
     result = frame(review, columns, "item")
     if ask:
@@ -184,14 +184,14 @@ def explanation(review: Review, item: object) -> pd.DataFrame:
         "share": sizes / max(np.abs(sizes).sum(), 1e-300),
     }
     result = frame(review, columns).sort_values("log_odds", ascending=False, kind="stable", ignore_index=True)
-    result.attrs.update(zip(("label", "against"), named(np.array(why[:2]), data.labels).to_pylist(), strict=True))
+    result.attrs.update(zip(("label", "against"), named(np.array(why[:2]), review.labels).to_pylist(), strict=True))
     return result
 
 
 def _groups(review: Review) -> np.ndarray:
-    if "groups" not in review.fit.arrays:
+    if review.fit.groups is None:
         raise InputError("this fit has no worker groups: use the model ctm-lsg")
-    return review.fit.arrays["groups"].argmax(axis=1)
+    return review.fit.groups.argmax(axis=1)
 
 
 def _accuracies(review: Review, owner: np.ndarray, owners: int) -> dict[str, np.ndarray]:

@@ -10,10 +10,11 @@ from typing import Any
 
 import pyarrow as pa
 
-from factorgraph.crowd.catalogue import algorithm_named
 from factorgraph.crowd.errors import InputError
+from factorgraph.crowd.methods.catalogue import algorithm_named
+from factorgraph.crowd.methods.fit import Recipe
+from factorgraph.crowd.methods.runner import REMEMBERED, Settings
 from factorgraph.crowd.reading import ReadOptions
-from factorgraph.crowd.runner import REMEMBERED, Settings
 from factorgraph.errors import GraphError
 from factorgraph.schedulers import SharedVariables
 
@@ -45,11 +46,11 @@ def split_keywords(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], ReadOpt
     return sources, ReadOptions(**reading), running
 
 
-def settings_of(given: Mapping[str, Any], earlier: Mapping[str, Any] | None = None) -> Settings:
-    """Checked settings. Those not given come from an ``earlier`` fit's summary."""
-    values = {name: earlier[name] for name in REMEMBERED} if earlier else {}
-    if earlier and earlier["algorithm"]:
-        values["algorithm"] = algorithm_named(earlier["algorithm"], earlier["algorithm_settings"])
+def settings_of(given: Mapping[str, Any], earlier: Recipe | None = None) -> Settings:
+    """Checked settings. Those not given come from an ``earlier`` fit's recipe."""
+    values = {name: getattr(earlier, name) for name in REMEMBERED} if earlier else {}
+    if earlier and earlier.algorithm:
+        values["algorithm"] = algorithm_named(earlier.algorithm, dict(earlier.algorithm_settings))
     values |= given
     settings = Settings(**values | {"algorithm": algorithm_named(values.get("algorithm"))})
     try:
@@ -62,4 +63,6 @@ def settings_of(given: Mapping[str, Any], earlier: Mapping[str, Any] | None = No
         or (settings.max_iterations is not None and settings.max_iterations < 1)
     ):
         raise InputError("seed and tolerance must be 0 or more, and max_iterations 1 or more")
+    if settings.gold_is not in ("auto", "random", "picked"):
+        raise InputError(f"gold_is is {settings.gold_is!r}: use 'random', 'picked' or 'auto'")
     return settings

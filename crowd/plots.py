@@ -109,7 +109,7 @@ class Plots:
 
     def reliability(self, gold: Any, ax: Axes | None = None) -> Axes:
         """Accuracy against confidence on gold that the fit never saw, beside voting. Areas show numbers of items."""
-        own, voting, _ = mark(self.result.dataset, self.result.review, gold)
+        own, voting, _ = mark(self.result.review, gold)
         return reliability({self.result.summary["model"]: own, "voting": voting}, ax)
 
     def _matrix(self, worker: object, **subset: Any) -> pd.DataFrame:

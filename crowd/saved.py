@@ -4,45 +4,35 @@ from __future__ import annotations
 
 import json
 import zlib
-from dataclasses import replace
+from dataclasses import fields, replace
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from scipy.sparse import coo_array
 
+from factorgraph.crowd.coding import Coded
 from factorgraph.crowd.dataset import Dataset
 from factorgraph.crowd.errors import InputError
-from factorgraph.crowd.fit import Fit, Learned
-from factorgraph.posterior import Categorical
-from factorgraph.variables import Candidates
+from factorgraph.crowd.methods.fit import Fit
+from factorgraph.crowd.records import decoded, encoded, of_format_1
 
-FORMAT = 1
+FORMAT = 2
 FOLDER = "fit"
+UNSAVED = ("data", "posterior", "seconds")
 
 
-def write_fit(output: Path, dataset: Dataset, fit: Fit) -> None:
+def write_fit(output: Path, fit: Fit) -> None:
     """Store the judgments as read, and the fit."""
     folder = output / FOLDER
-    dataset.save(folder)
-    arrays = {"truth": fit.truth.probabilities, **{f"array {name}": array for name, array in fit.arrays.items()}}
-    if fit.truth.candidates:
-        arrays |= {"starts": fit.truth.candidates.starts, "values": fit.truth.candidates.values}
-    learned: list[dict[str, Any]] = []
-    for run, tables in fit.learned.items():
-        for name, table in tables.items():
-            key, values = f"learned {len(learned)}", table.values
-            if isinstance(values, np.ndarray):
-                arrays[key] = values
-            else:
-                arrays |= {key: values.data, f"{key} cells": np.array(values.coords)}
-            learned.append({"run": run, "name": name, "plates": table.plates, "shape": values.shape})
-    for number, array in enumerate(arrays.values()):
+    fit.data.read.save(folder)
+    arrays: list[np.ndarray] = []
+    saved = {field.name: getattr(fit, field.name) for field in fields(fit) if field.name not in UNSAVED}
+    contents = encoded(saved | {"coding": fit.data.coding}, arrays)
+    for number, array in enumerate(arrays):
         np.save(folder / f"{number}.npy", array)
-    contents = {"classes": fit.truth.size, "summary": fit.summary, "names": fit.names, "learned": learned}
-    (folder / "fit.json").write_text(json.dumps(contents | {"arrays": list(arrays)}), encoding="utf-8")
+    (folder / "fit.json").write_text(json.dumps(contents), encoding="utf-8")
     checksums = {file.name: _checksum(file) for file in sorted(folder.iterdir()) if file.is_file()}
     (folder / "format.json").write_text(json.dumps({"format": FORMAT, "checksums": checksums}), encoding="utf-8")
 
@@ -52,15 +42,15 @@ def partition_folder(output: Path, number: int) -> Path:
     return output / FOLDER / f"partition {number}"
 
 
-def read_fit(output: Path) -> tuple[Dataset, Fit]:
+def read_fit(output: Path) -> Fit:
     """What ``write_fit`` stored, with any partitions joined."""
-    dataset, fit = _read_one(output)
-    parts = [_read_one(partition_folder(output, number)) for number in range(fit.summary.get("partitions", 0))]
+    fit = _read_one(output)
+    parts = [_read_one(partition_folder(output, number)) for number in range(fit.facts.get("partitions", 0))]
     if not parts:
-        return dataset, fit
-    pieces = [piece for piece, _ in parts]
+        return fit
+    pieces = [part.data.read for part in parts]
     firsts = accumulate((len(piece.items) for piece in pieces), initial=0)
-    fields: dict[str, Any] = {
+    joined: dict[str, Any] = {
         "item": np.concatenate([piece.item + first for piece, first in zip(pieces, firsts, strict=False)])
     }
     for name, kind in ("worker", np.int32), ("label", np.int32), ("count", np.int32), ("weight", float):
@@ -69,14 +59,13 @@ def read_fit(output: Path) -> tuple[Dataset, Fit]:
                 getattr(piece, name) if getattr(piece, name) is not None else np.ones(len(piece.item), kind)
                 for piece in pieces
             )
-            fields[name] = np.concatenate(list(own))
-    truth = replace(fit.truth, probabilities=np.concatenate([own.truth.probabilities for _, own in parts]))
-    return replace(dataset, items=pa.concat_arrays([piece.items for piece in pieces]), **fields), replace(
-        fit, truth=truth
-    )
+            joined[name] = np.concatenate(list(own))
+    truth = replace(fit.truth, probabilities=np.concatenate([part.truth.probabilities for part in parts]))
+    read = replace(fit.data.read, items=pa.concat_arrays([piece.items for piece in pieces]), **joined)
+    return replace(fit, data=Coded(read, fit.data.coding), truth=truth)
 
 
-def _read_one(output: Path) -> tuple[Dataset, Fit]:
+def _read_one(output: Path) -> Fit:
     folder = output / FOLDER
     if not folder.is_dir():
         raise InputError(f"{output} holds no saved fit: give the folder that `factorgraph aggregate --out` wrote")
@@ -93,17 +82,10 @@ def _read_one(output: Path) -> tuple[Dataset, Fit]:
             f"{output} is damaged: {FOLDER}/{changed[0]} is missing or changed. Aggregate the labels again"
         )
     contents = json.loads((folder / "fit.json").read_text(encoding="utf-8"))
-    arrays = {name: np.load(folder / f"{number}.npy") for number, name in enumerate(contents["arrays"])}
-    learned: dict[str, dict[str, Learned]] = {}
-    for number, entry in enumerate(contents["learned"]):
-        values: Any = arrays[f"learned {number}"]
-        if (cells := arrays.get(f"learned {number} cells")) is not None:
-            values = coo_array((values, tuple(cells)), shape=tuple(entry["shape"]))
-        learned.setdefault(entry["run"], {})[entry["name"]] = Learned(tuple(entry["plates"]), values)
-    candidates = Candidates(arrays["starts"], arrays["values"]) if "starts" in arrays else None
-    own = {name.removeprefix("array "): array for name, array in arrays.items() if name.startswith("array ")}
-    truth = Categorical(arrays["truth"], contents["classes"], candidates)
-    return Dataset.load(folder), Fit(truth, contents["summary"], own, contents["names"], learned)
+    count = sum(name.endswith(".npy") for name in header["checksums"])
+    arrays = [np.load(folder / f"{number}.npy") for number in range(count)]
+    saved = (of_format_1 if header["format"] == 1 else decoded)(contents, arrays)
+    return Fit(Coded(Dataset.load(folder), saved.pop("coding")), **saved)
 
 
 def _checksum(path: Path) -> int:

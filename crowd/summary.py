@@ -4,31 +4,32 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from factorgraph.crowd.dataset import Dataset
 from factorgraph.crowd.inspection.review import Review
 from factorgraph.crowd.reading import describe
 
 
 def tallies(review: Review) -> dict[str, int]:
     """The counts that add up over partitions of the items."""
-    data = review.data
+    data = review.fit.data.read
     rows = len(data.item) if data.count is None else int(data.count.sum())
     return {"judgments": rows, "items": len(data.items), "ties": int(review.choice.tie.sum())}
 
 
-def summarise(read: Dataset, review: Review) -> dict[str, Any]:
+def summarise(review: Review) -> dict[str, Any]:
     """The run, the sizes, and what was left out or merged."""
-    fit, answers = review.fit, {}
-    if "answers" in fit.names:
+    fit, read, coding, answers = review.fit, review.fit.data.read, review.fit.data.coding, {}
+    if coding.answers is not None and coding.answer_of is not None:
         spellings: dict[str, list[str]] = {}
-        for spelling, code in zip(read.labels.to_pylist(), fit.arrays["answer_codes"].tolist(), strict=True):
-            spellings.setdefault(fit.names["answers"][code], []).append(spelling)
+        for spelling, code in zip(read.labels.to_pylist(), coding.answer_of.tolist(), strict=True):
+            spellings.setdefault(coding.answers[code], []).append(spelling)
         answers["merged_answers"] = {name: merged for name, merged in spellings.items() if len(merged) > 1}
     sizes = {"workers": len(review.data.workers), "classes": len(review.data.labels), **tallies(review)}
-    return {"model": fit.summary["model"], **sizes, **fit.summary, "reading": read.notes, **answers}
+    run = {**asdict(fit.recipe), **fit.facts, "several_truths": fit.several_truths, "chose": fit.remarks}
+    return {"model": fit.recipe.model, **sizes, **run, "reading": read.notes, **answers}
 
 
 def write_summary(folder: Path, summary: Mapping[str, Any]) -> None:
@@ -41,7 +42,7 @@ def in_words(summary: Mapping[str, Any]) -> list[str]:
     lines = [read.format(**summary), *describe(summary["reading"])]
     if merged := summary.get("merged_answers"):
         lines.append(f"Answers whose spellings were merged: {len(merged):,}, listed in summary.json")
-    run = f"Model {summary['model']}"
+    run = f"Model {summary['model']}" + ", calibrated" * summary["calibrated"]
     if summary["algorithm"]:
         run += f", {summary['algorithm'].upper()}, {summary['passes_in_all']:,} passes"
         if summary["model"] != "auto":

@@ -11,11 +11,10 @@ import pyarrow.compute as pc
 from factorgraph.crowd.inspection.confusions import Entries, sparse_cells
 from factorgraph.crowd.inspection.profiles import information, profiles
 from factorgraph.crowd.inspection.review import Review
+from factorgraph.crowd.methods.graphs import COMPLETE_CELLS
 from factorgraph.crowd.reading.arrays import strings, to_arrow
 
 ROWS_AT_ONCE = 2**20
-COMPLETE_CELLS = 10_000_000
-"""Beyond this many cells in all, the confusion table lists only those that judgments reach."""
 
 
 def named(codes: np.ndarray, names: pa.Array) -> pa.Array:
@@ -30,7 +29,7 @@ def labels(review: Review) -> Iterator[pa.RecordBatch]:
     """A row for each item, or where an item may have several true answers, for each of those."""
     data, truth = review.data, review.fit.truth
     item, (label, confidence, tie) = np.arange(len(data.items), dtype=np.int32), review.choice
-    if review.fit.summary.get("several_truths") and truth.candidates:
+    if review.fit.several_truths and truth.candidates:
         true = truth.probabilities > 0.5
         none = np.setdiff1d(item, truth.candidates.instance[true])
         item = np.append(truth.candidates.instance[true], none)
@@ -39,7 +38,7 @@ def labels(review: Review) -> Iterator[pa.RecordBatch]:
         confidence = np.append(truth.probabilities[true], np.full(len(none), np.nan))[order]
         item, tie = item[order], np.zeros(len(item), bool)
     for rows in _ranges(len(item), ROWS_AT_ONCE):
-        columns = {"item": named(item[rows], data.items), "label": named(label[rows], data.labels)}
+        columns = {"item": named(item[rows], data.items), "label": named(label[rows], review.labels)}
         numbers = {"confidence": confidence[rows], "tie": tie[rows], "workers": review.judged[item[rows]]}
         yield _batch(columns, numbers)
 
@@ -47,15 +46,23 @@ def labels(review: Review) -> Iterator[pa.RecordBatch]:
 def probabilities(review: Review) -> Iterator[pa.RecordBatch]:
     """A row for each label of each item that has one, or for open answers, for each candidate."""
     data, truth = review.data, review.fit.truth
-    own, flat = truth.candidates, truth.probabilities.ravel()
+    own, flat, leading = truth.candidates, truth.probabilities.ravel(), review.leading
     for rows in _ranges(len(flat), ROWS_AT_ONCE):
         if own is None:
             item, label = np.divmod(np.arange(*rows.indices(len(flat))), truth.size)
         else:
             item, label = own.instance[rows], own.values[rows]
         kept = review.informed[item]
-        columns = {"item": named(item[kept], data.items), "label": named(label[kept], data.labels)}
-        yield _batch(columns, {"probability": flat[rows][kept]})
+        item, label, chance = item[kept], label[kept], flat[rows][kept]
+        # A stray that leads its item stands after the item's last class.
+        last = (leading.item + np.int64(1)) * truth.size - 1
+        if (here := (last >= rows.start) & (last < rows.stop)).any():
+            at = np.searchsorted(item, leading.item[here], side="right")
+            item, label, chance = (
+                np.insert(values, at, more[here])
+                for values, more in ((item, leading.item), (label, leading.label), (chance, leading.probability))
+            )
+        yield _batch({"item": named(item, data.items), "label": named(label, review.labels)}, {"probability": chance})
 
 
 def workers(review: Review) -> Iterator[pa.RecordBatch]:
@@ -70,7 +77,7 @@ def workers(review: Review) -> Iterator[pa.RecordBatch]:
         batch = batch.append_column("information", to_arrow(information(review.rates, review.shares)))
         profile = strings(profiles(review.counts, data.labels.to_pylist()))
     batch = batch.append_column("profile", profile)
-    if (groups := review.fit.arrays.get("groups")) is not None:
+    if (groups := review.fit.groups) is not None:
         batch = batch.append_column("group", to_arrow(groups.argmax(axis=1)))
         batch = batch.append_column("group_probability", to_arrow(groups.max(axis=1)))
     if data.attribute is not None:

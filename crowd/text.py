@@ -33,8 +33,13 @@ def tokenize(text: str) -> list[str]:
     return tokens
 
 
-def words_of(texts: pa.Array, vocabulary: Vocabulary, fixed: pa.Array | None = None) -> tuple[Words, pa.Array]:
-    """The tokens of ``(items,)`` texts, and the words that they index: ``fixed``, or the most frequent first."""
+def words_of(
+    texts: pa.Array, vocabulary: Vocabulary, fixed: pa.Array | None = None, counted: np.ndarray | None = None
+) -> tuple[Words, pa.Array]:
+    """The tokens of ``(items,)`` texts, and the words that they index.
+
+    Those are ``fixed``, or else the most frequent first, in all the items or in the mask ``counted``.
+    """
     texts = texts.fill_null(scalar(""))
     if vocabulary.tokenizer is None:
         # Pieces between spaces recur, so that Python sees each of them only once.
@@ -46,7 +51,7 @@ def words_of(texts: pa.Array, vocabulary: Vocabulary, fixed: pa.Array | None = N
     found = [list((vocabulary.tokenizer or tokenize)(text)) for text in pieces.dictionary.to_pylist()]
     lengths, tokens = np.fromiter(map(len, found), np.int32, len(found)), strings(list(chain.from_iterable(found)))
     if fixed is None:
-        uses = np.repeat(np.bincount(piece, minlength=len(found)), lengths)
+        uses = np.repeat(np.bincount(piece, None if counted is None else counted[item], len(found)), lengths)
         fixed = _most_frequent(tokens, uses, vocabulary)
     word = positions(tokens, fixed)
     kept = np.bincount(np.repeat(np.arange(len(found)), lengths)[word >= 0], minlength=len(found)).astype(np.int32)
@@ -63,6 +68,6 @@ def _most_frequent(tokens: pa.Array, uses: np.ndarray, vocabulary: Vocabulary) -
     words = pc.unique(tokens).sort()
     stop = ENGLISH if vocabulary.stop_words is None else vocabulary.stop_words
     stop_words = strings([*stop, *(word.casefold() for word in stop if vocabulary.tokenizer is None)])
-    allowed = np.flatnonzero(positions(words, stop_words) < 0)
     frequency = np.bincount(positions(tokens, words), uses, len(words))
+    allowed = np.flatnonzero((positions(words, stop_words) < 0) & (frequency > 0))
     return take(words, allowed[np.argsort(-frequency[allowed], kind="stable")[: vocabulary.size]])

@@ -79,12 +79,14 @@ class Pooled(Prior):
         popularity: ``(classes,)`` how often each value is given. Guesses follow it.
         teams: Each owner's team, within which the matrices are pooled.
         pseudo_counts: ``(owners, classes, classes)`` as learned so far.
+        floor: Added to every cell, beyond the rows' ``strength``.
     """
 
     strength: float
     popularity: np.ndarray
     teams: np.ndarray | None = None
     pseudo_counts: np.ndarray | None = None
+    floor: float = 0.0
 
     def cell(self, table: Table, index: Index) -> np.ndarray:
         if self.pseudo_counts is None:
@@ -92,7 +94,7 @@ class Pooled(Prior):
         return self.pseudo_counts[index[0], index[-2], index[-1]]
 
     def total(self, table: Table, row: Index) -> np.ndarray:
-        return np.asarray(float(self.strength))
+        return np.asarray(float(self.strength + self.floor * table.over.size))
 
     def dense(self, table: Table) -> np.ndarray:
         if self.pseudo_counts is None:
@@ -111,7 +113,7 @@ class Pooled(Prior):
             return result
         owners, classes = len(counts), len(self.popularity)
         if classes == 1:
-            return np.full(counts.shape, float(self.strength))
+            return np.full(counts.shape, float(self.strength + self.floor))
         flat, eye, chance = counts.reshape(owners, classes**2), np.eye(classes), self.popularity @ self.popularity
         hits, seen, pooled = flat @ eye.ravel(), flat @ np.ones(classes**2), (np.ones(owners) @ flat).reshape(eye.shape)
         # The common matrix is halfway between the pooled counts and "copy the truth, or guess", so that it cannot
@@ -130,6 +132,7 @@ class Pooled(Prior):
             else (scale[:, :, None] * common).reshape(owners, -1)
         )
         result[:, :: classes + 1] += scale * tilt
+        result += self.floor
         return result.reshape(counts.shape)
 
     def check(self, table: Table) -> None:

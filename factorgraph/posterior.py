@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betaincinv
 
-from .blocks import Block, find_blocks, lift, project
+from .blocks import Block, find_blocks, lift, normalise, project
 from .cells import Cells
 from .errors import GraphError
 from .graph import Graph
@@ -197,6 +197,23 @@ class Posterior(Mapping[str, Any]):
         Tables are held at their means. ``graph`` may be the same model on other data, which this then classifies.
         """
         graph = self.graph if graph is None else graph
+        blocks, main, logs = self._held(name, graph)
+        values = blocks[main].columns[graph.variables[name]]
+        return np.column_stack([reduce(np.logaddexp, logs.T[values == value]) for value in np.unique(values)])
+
+    def classified(self, name: str, graph: Graph) -> Posterior:
+        """The posterior of the same model on other data, where ``name`` is its one block of latents.
+
+        Tables are held at their means, and learn nothing from those data.
+        """
+        blocks, main, logs = self._held(name, graph)
+        if any(block.members for block in blocks if block is not blocks[main]):
+            raise GraphError(f"every latent must be inferred together with {name!r}")
+        beliefs = [normalise(logs) if b == main else np.ones((1, 1)) for b in range(len(blocks))]
+        return replace(self, graph=graph, blocks=blocks, beliefs=beliefs)
+
+    def _held(self, name: str, graph: Graph) -> tuple[list[Block], int, np.ndarray]:
+        """The graph's blocks, the one that holds a latent, and the ``(rows, width)`` log joint of its states."""
         blocks, latent = find_blocks(graph), graph.variables[name]
         main = next((b for b, block in enumerate(blocks) if latent in block.columns and not block.candidates), None)
         joined = {variable: blocks_of(variable, blocks) for variable in graph.variables.values()}
@@ -207,8 +224,7 @@ class Posterior(Mapping[str, Any]):
         for variable in (variable for variable, own in joined.items() if own == [main]):
             factor, entries = wire(variable, blocks, factor_instances(variable, blocks))
             logs += entries.to_rows(lift(np.log(self._chances(factor)[:, 0]), factor.projection))
-        columns = [logs.T[block.columns[latent] == value] for value in range(latent.over.size)]
-        return np.column_stack([reduce(np.logaddexp, states) for states in columns])
+        return blocks, main, logs
 
     def _chances(self, factor: Factor) -> np.ndarray:
         """The factor's probabilities on its grid, with tables at their means."""

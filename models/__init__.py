@@ -1,6 +1,7 @@
 """Crowd models. Each is a graph, and holds no inference code."""
 
 from .bcc import BCC, BCCWords
+from .calibrated import Calibrated
 from .crowd import Crowd, Words
 from .ctm import CTM, CTMLSG, CTMOSF
 from .ebcc import EBCC
@@ -18,6 +19,7 @@ __all__ = [
     "LTM",
     "MACE",
     "BCCWords",
+    "Calibrated",
     "Crowd",
     "MissingInput",
     "Model",

@@ -12,13 +12,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from factorgraph.graph import Graph
-from factorgraph.learned_priors import Pooled
 from factorgraph.priors import Diagonal, Prior
 
 from .crowd import Crowd
 from .model import MissingInput, Model
 from .vocabulary import Vocabulary
-from .worker_priors import anchored_shares, pooled_strength, profile_owners
+from .worker_priors import anchored_shares, pooled_prior, profile_owners
 
 
 @dataclass(frozen=True)
@@ -40,6 +39,10 @@ class BCC(Model):
     def literal(self) -> bool:
         return self.diagonal is not None or self.off_diagonal is not None
 
+    @property
+    def screened(self) -> bool:  # type: ignore[override]
+        return not self.literal
+
     def graph(self, crowd: Crowd) -> Graph:
         g = Graph()
         items, _, classes, votes = crowd.plates(g)
@@ -56,8 +59,7 @@ class BCC(Model):
         if self.literal:
             given = (self.diagonal, 4), (self.off_diagonal, 1)
             return 1.0, Diagonal(*(default if value is None else value for value, default in given))
-        strength = pooled_strength(crowd.n_labels) if self.strength is None else self.strength
-        return anchored_shares(crowd, self.anchor), Pooled(strength, crowd.popularity, teams)
+        return anchored_shares(crowd, self.anchor), pooled_prior(crowd, self.strength, teams)
 
     def start(self, crowd: Crowd) -> dict[str, np.ndarray]:
         """The literal model starts from its priors, as Infer.NET does."""

@@ -27,6 +27,14 @@ class Words:
 
 
 @dataclass(frozen=True, eq=False)
+class Separate:
+    """``(items,)`` each one's ``crowd``, and ``(crowds, classes)`` the ``share_totals`` of each crowd."""
+
+    crowd: np.ndarray
+    share_totals: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
 class Crowd:
     """Judgments, and what is known of their items and workers.
 
@@ -37,6 +45,8 @@ class Crowd:
         topic: ``(items,)`` codes below ``n_topics``, or None.
         attribute: ``(workers,)`` codes below ``n_attributes``, or None.
         whole: Where these judgments are one partition, ``(classes,)`` the ``share_totals`` of all of them.
+        evidence: ``(items, classes)`` log evidence from one-sided sources, whose own votes then weigh nothing.
+        separate: Where crowds that share no item differ in their classes, each item's crowd, and the crowds' totals.
         basis: Where new items are only being scored, the earlier judgments, which data-driven priors should rest on.
     """
 
@@ -54,6 +64,8 @@ class Crowd:
     n_attributes: int = 1
     words: Words | None = None
     whole: np.ndarray | None = None
+    evidence: np.ndarray | None = None
+    separate: Separate | None = None
     basis: Crowd | None = None
 
     def plates(self, g: Graph) -> tuple[Plate, Plate, Plate, Plate]:
@@ -63,7 +75,9 @@ class Crowd:
         """
         topics = {} if self.topic is None else {g.plate("topic", self.n_topics): self.topic}
         attributes = {} if self.attribute is None else {g.plate("attribute", self.n_attributes): self.attribute}
-        items = g.plate("item", self.n_items, links=topics)
+        separate = self.separate
+        crowds = {} if separate is None else {g.plate("crowd", len(separate.share_totals)): separate.crowd}
+        items = g.plate("item", self.n_items, links=topics | crowds)
         workers = g.plate("worker", self.n_workers, links=attributes)
         classes = g.plate("class", self.n_labels)
         return items, workers, classes, g.plate("vote", links={items: self.item, workers: self.worker})
@@ -97,11 +111,22 @@ class Crowd:
         return self._sum_by(self.worker, self.n_workers)
 
     @cached_property
-    def voters(self) -> np.ndarray:
-        """``(items,)`` how many workers judged each, if a worker's judgments of an item stand together."""
-        first, voters = np.ones(len(self.item), bool), np.zeros(self.n_items, np.int32)
+    def habits(self) -> np.ndarray:
+        """``(workers, classes)`` the votes by each worker for each class."""
+        return self._by_label(self.worker, self.n_workers, "workers")
+
+    @property
+    def firsts(self) -> np.ndarray:
+        """``(votes,)`` whether each is its worker's first on its item, if a worker's judgments of one stand together."""
+        first = np.ones(len(self.item), bool)
         first[1:] = (self.item[1:] != self.item[:-1]) | (self.worker[1:] != self.worker[:-1])
-        np.add.at(voters, self.item[first], np.int32(1))
+        return first
+
+    @cached_property
+    def voters(self) -> np.ndarray:
+        """``(items,)`` how many workers judged each."""
+        voters = np.zeros(self.n_items, np.int32)
+        np.add.at(voters, self.item[self.firsts], np.int32(1))
         return voters
 
     @cached_property
@@ -113,7 +138,8 @@ class Crowd:
             return self.basis.share_totals
         totals = np.zeros(self.n_labels)
         for batch in self.batches():
-            totals += np.bincount(self.label[batch], self.weights(batch) / self.votes[self.item[batch]], self.n_labels)
+            shares = self.weights(batch) / self.votes[self.item[batch]].clip(1e-12)
+            totals += np.bincount(self.label[batch], shares, self.n_labels)
         return totals
 
     @property
@@ -124,11 +150,7 @@ class Crowd:
     @property
     def tally(self) -> np.ndarray:
         """``(items, classes)`` the votes for each class."""
-        require_memory(
-            32.0 * self.n_items * self.n_labels, f"{self.n_labels:,} classes for each of {self.n_items:,} items"
-        )
-        cell = self.item * index_type(self.n_items * self.n_labels)(self.n_labels) + self.label
-        return self._sum_by(cell, self.n_items * self.n_labels).reshape(-1, self.n_labels)
+        return self._by_label(self.item, self.n_items, "items")
 
     @property
     def vote_shares(self) -> np.ndarray:
@@ -143,13 +165,20 @@ class Crowd:
         if kept.all():
             return replace(self, gold=None, topic=None, words=None, whole=self.share_totals)
         votes = kept[self.item]
-        item, weight = (np.cumsum(kept, dtype=np.int32) - 1)[self.item[votes]], self.weight
-        judgments = {"item": item, "worker": self.worker[votes], "label": self.label[votes]}
-        rest = {
-            "weight": None if weight is None else weight[votes],
-            "whole": self.share_totals * (kept.sum() / np.count_nonzero(self.votes)),
-        }
-        return replace(self, n_items=int(kept.sum()), gold=None, topic=None, words=None, **judgments, **rest)
+        return replace(
+            self,
+            item=(np.cumsum(kept, dtype=np.int32) - 1)[self.item[votes]],
+            worker=self.worker[votes],
+            label=self.label[votes],
+            weight=None if self.weight is None else self.weight[votes],
+            n_items=int(kept.sum()),
+            gold=None,
+            topic=None,
+            words=None,
+            whole=self.share_totals,
+            evidence=None if self.evidence is None else self.evidence[kept],
+            separate=self.separate and replace(self.separate, crowd=self.separate.crowd[kept]),
+        )
 
     def weights(self, judgments: Selection) -> np.ndarray:
         """The votes that the selected judgments carry."""
@@ -158,6 +187,11 @@ class Crowd:
     def batches(self) -> Iterator[slice]:
         """Ranges of the judgments that are small enough for temporary arrays."""
         return (slice(first, first + JUDGMENTS_AT_ONCE) for first in range(0, len(self.item), JUDGMENTS_AT_ONCE))
+
+    def _by_label(self, owner: np.ndarray, owners: int, kind: str) -> np.ndarray:
+        require_memory(32.0 * owners * self.n_labels, f"{self.n_labels:,} classes for each of {owners:,} {kind}")
+        cell = owner * index_type(owners * self.n_labels)(self.n_labels) + self.label
+        return self._sum_by(cell, owners * self.n_labels).reshape(-1, self.n_labels)
 
     def _sum_by(self, owner: np.ndarray, owners: int) -> np.ndarray:
         # np.bincount would first copy the codes to 64 bits.

@@ -44,7 +44,7 @@ class CTM(Priors, Model):
     """One profile for each source, or with ``share_profiles``, for each value of the sources' attribute."""
 
     share_profiles: bool = False
-    open_answers = True
+    open_answers = screened = True
 
     def graph(self, crowd: Crowd) -> Graph:
         g = Graph()
@@ -87,7 +87,7 @@ class CTMLSG(Priors, Model):
     """
 
     groups: int = 5
-    open_answers = True
+    open_answers = screened = True
 
     def graph(self, crowd: Crowd) -> Graph:
         g = Graph()

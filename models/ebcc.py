@@ -13,29 +13,34 @@ import numpy as np
 from factorgraph.blocks import normalise
 from factorgraph.graph import Graph
 from factorgraph.indexing import distinct
-from factorgraph.learned_priors import Pooled
 
 from .crowd import Crowd
 from .model import Model
-from .worker_priors import anchored_shares, pooled_strength
+from .worker_priors import anchored_shares, pooled_prior
 
 
 @dataclass(frozen=True)
 class EBCC(Model):
-    """``strength`` is the mass of each row's pooled prior, by default more for more classes."""
+    """``strength`` is the mass of each row's pooled prior, by default more for more classes.
+
+    The class shares lean toward the vote shares, by ``anchor`` observations for each item.
+    """
 
     subtypes: int = 3
     strength: float | None = None
+    anchor: float = 1.0
+    screened = True
 
     def graph(self, crowd: Crowd) -> Graph:
         g = Graph()
         items, workers, classes, votes = crowd.plates(g)
         subtypes = g.plate("subtype", self.subtypes)
-        pooled = Pooled(self.strength or pooled_strength(crowd.n_labels), crowd.popularity, crowd.attribute)
-        share = g.dirichlet("share", over=classes, prior=anchored_shares(crowd))
+        crowds = (g.plates["crowd"],) if crowd.separate else ()
+        pooled = pooled_prior(crowd, self.strength, crowd.attribute)
+        share = g.dirichlet("share", over=classes, per=crowds, prior=anchored_shares(crowd, self.anchor))
         mix = g.dirichlet("mix", over=subtypes, per=classes)
         confusion = g.dirichlet("confusion", over=classes, per=(workers, subtypes, classes), prior=pooled)
-        truth = g.categorical("truth", share, per=items, observed=crowd.gold)
+        truth = g.categorical("truth", share[crowds], per=items, observed=crowd.gold)
         subtype = g.categorical("subtype", mix[truth], per=items)
         g.categorical(
             "label", confusion[workers, subtype, truth], per=votes, observed=crowd.label, weights=crowd.weight

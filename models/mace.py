@@ -20,6 +20,7 @@ class MACE(Model):
 
     care: tuple[float, float] = (6.0, 4.0)
     one_coin: bool = False
+    screened = True
 
     def graph(self, crowd: Crowd) -> Graph:
         g = Graph()

@@ -23,6 +23,9 @@ class Model(ABC):
     open_answers: ClassVar[bool] = False
     """Whether answers are free text, whose spellings are merged before the graph is built."""
 
+    screened: ClassVar[bool] = False
+    """Whether, on a closed set, stray labels are set aside and one-sided sources become a likelihood of the truth."""
+
     several_truths: ClassVar[bool] = False
     """Whether an item may have any number of true answers, so that its probabilities need not sum to one."""
 

@@ -5,8 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from factorgraph.graph import Graph
+from factorgraph.learned_priors import Pooled
 from factorgraph.plates import Plate
 
+from . import tuning
 from .crowd import Crowd
 from .model import MissingInput
 
@@ -22,10 +24,16 @@ def profile_owners(g: Graph, crowd: Crowd, shared: bool) -> tuple[Plate, np.ndar
 
 
 def anchored_shares(crowd: Crowd, anchor: float = 1.0) -> np.ndarray:
-    """A prior for the class shares that keeps thin data from drifting to one class: the vote shares, many times."""
-    return anchor * crowd.share_totals + 1
+    """A prior for the class shares that keeps thin data from drifting to one class: the vote shares, many times.
+
+    It is ``(classes,)``, or ``(crowds, classes)`` where there are separate crowds.
+    """
+    return anchor * (crowd.separate or crowd).share_totals + 1
 
 
-def pooled_strength(classes: int) -> float:
-    """The default mass of a confusion row's prior. With more classes, a worker's own pattern is harder to tell."""
-    return classes**2 * max(classes - 1, 1)
+def pooled_prior(crowd: Crowd, strength: float | None, teams: np.ndarray | None) -> Pooled:
+    """The default prior of workers' confusion matrices. Labels that are hardly given add nothing to its strength."""
+    totals = crowd.share_totals + 1e-9
+    classes = max(np.minimum(totals / (tuning.FULL_CLASS * totals.max()), 1).sum(), 2)
+    strength = float(classes**tuning.STRENGTH_POWER) if strength is None else strength
+    return Pooled(strength, crowd.popularity, teams, floor=tuning.FLOOR)

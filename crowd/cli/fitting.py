@@ -11,10 +11,10 @@ from typing import Any
 import click
 
 from factorgraph import crowd
-from factorgraph.crowd.catalogue import MODELS, PARTITIONED, algorithm_named, model_named
 from factorgraph.crowd.cli import options
 from factorgraph.crowd.cli.terminal import progress_bar, say
 from factorgraph.crowd.errors import InputError
+from factorgraph.crowd.methods.catalogue import MODELS, PARTITIONED, algorithm_named, model_named
 
 MODEL = click.Choice(MODELS, case_sensitive=False)
 
@@ -25,15 +25,18 @@ MODEL = click.Choice(MODELS, case_sensitive=False)
 @options.sources
 @click.option("--model", type=MODEL, default="auto", help="By default auto.")
 @options.model_settings
+@click.option("--calibrate", is_flag=True, help="Correct the confidence of a named model, as auto does its own.")
 @options.running
 @options.reading
-def aggregate(labels: tuple[str, ...], out: str, form: str, model: str, settings: dict[str, Any], **given: Any) -> None:
+def aggregate(
+    labels: tuple[str, ...], out: str, form: str, model: str, settings: dict[str, Any], calibrate: bool, **given: Any
+) -> None:
     """Infer each item's label from the judgments in LABELS."""
     from factorgraph.crowd.summary import in_words
 
     with _job(labels, out, form, given) as keywords:
-        chosen = model_named(model, settings)
-        if _partitioned(labels, model, given):
+        chosen = model_named(crowd.Calibrated(model) if calibrate else model, settings)
+        if not calibrate and _partitioned(labels, model, given):
             from factorgraph.crowd.cluster import aggregate_partitions
 
             summary = aggregate_partitions(labels[0], out, model=chosen, format=form, **keywords)

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from factorgraph.crowd.catalogue import ALGORITHMS
+from factorgraph.crowd.methods.catalogue import ALGORITHMS
 
 
 def _together(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
@@ -60,6 +60,11 @@ model_settings = click.option(
 )
 
 running = _together(
+    click.option(
+        "--gold-is",
+        type=click.Choice(["random", "picked", "auto"]),
+        help="Only a random sample calibrates; by default the data decide.",
+    ),
     click.option("--algorithm", type=click.Choice(list(ALGORITHMS), case_sensitive=False), help="By default vmp."),
     click.option("--chains", type=click.IntRange(1), help="Gibbs chains, by default 4."),
     click.option("--burn-in", type=click.IntRange(0), help="Gibbs sweeps to drop, by default a quarter."),

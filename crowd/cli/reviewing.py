@@ -58,13 +58,13 @@ def _overview(result: crowd.Consensus, top: int) -> None:
     else:
         show("Best workers", ranked.head(top))
         show("Worst workers", ranked.tail(top)[::-1])
-    if "groups" in result.fit.arrays:
+    if result.fit.groups is not None:
         show("Groups", result.by_group())
     show("Commonest mistakes", result.mistakes(top=top), decimals=1)
     show("Relabel first", result.queue(top))
     if result.dataset.gold is not None:
         show("Gold that the crowd contradicts", result.doubtful_gold().head(top))
-    if "word_counts" in result.fit.arrays:
+    if result.fit.word_counts is not None:
         click.secho("\nTelling words", bold=True)
         say(
             *(

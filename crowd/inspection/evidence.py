@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from factorgraph.blocks import normalise
+from factorgraph.blocks import normalise, safe_log
 from factorgraph.crowd.inspection.review import Review
 from factorgraph.indexing import expand
 
@@ -42,20 +42,24 @@ def explain(review: Review, item: int) -> Explanation:
     """The judgments are scaled together so that all the parts come as near as they can to the fit's own odds."""
     fit, span = review.fit, review.judgments_of(item)
     own, judgments = fit.truth.candidates, np.arange(span.start, span.stop)
+    if (label := int(review.choice.label[item])) >= fit.truth.size:
+        chances = fit.truth.at(np.full(fit.truth.size, item), np.arange(fit.truth.size))
+        odds = float(np.log(review.choice.confidence[item]) - safe_log(chances.max()))
+        return Explanation(label, int(chances.argmax()), np.zeros(len(judgments)), {"a stray label that leads": odds})
     rows = item if own is None else slice(own.starts[item], own.starts[item + 1])
     labels, chances = (
         np.arange(fit.truth.size) if own is None else own.values[rows],
         review.softened.probabilities[rows],
     )
     parts = {name: logs[rows] for name, logs in fit.evidence.items()}
-    if own is None and fit.summary["model"] != "vote":
+    if own is None and fit.recipe.model != "vote":
         parts["class shares"] = np.log(review.shares)
     if own is not None:
         # The last label stands for an answer that no one gave.
         labels, chances = np.append(labels, -1), np.append(chances, max(1 - chances.sum(), 0))
         parts = {name: np.append(logs, 0) for name, logs in parts.items()}
     votes = np.column_stack([log_rate(review, judgments, label) for label in labels.tolist()])
-    if fit.summary["model"] == "vote":
+    if fit.recipe.model == "vote":
         votes = review.crowd.weights(judgments)[:, None] * (review.data.label[judgments, None] == labels)
     total = np.sum([votes.sum(axis=0), *parts.values()], axis=0)
     best = int(np.argmax(labels == review.choice.label[item]))
@@ -87,7 +91,7 @@ def crowd_against_gold(review: Review) -> tuple[np.ndarray, np.ndarray, np.ndarr
     starts, ends = np.searchsorted(data.item, items), np.searchsorted(data.item, items, side="right")
     option, judgment = expand(starts[which], (ends - starts)[which])
     # Workers who contradict gold often err together, so they never count as fully independent here.
-    correlation = max(review.fit.summary.get("correlation", 0), 0.1)
+    correlation = max(review.fit.correlation, 0.1)
     logs = np.bincount(option, log_rate(review, judgment, label[option]), len(label))
     discount = 1 + correlation * (review.judged[items][which] - 1)
     chance = normalise((logs / discount + (np.log(review.shares)[label] if own is None else 0))[:, None], which)[:, 0]

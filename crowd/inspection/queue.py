@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from factorgraph.crowd.inspection.review import Review
-from factorgraph.crowd.voting import SMOOTHING
+from factorgraph.crowd.methods.voting import SMOOTHING
 
 OPTIONS = 4
 """How many leading labels of an item the gain looks at. For an open question, all others count as one more."""

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from factorgraph.crowd import InputError, aggregate, load
-from factorgraph.crowd.catalogue import MODELS
+from factorgraph.crowd.methods.catalogue import MODELS
 from factorgraph.models import BCCWords
 
 RUNNABLE = [model for model in MODELS if model not in ("bccwords", "ctm-osf", "discriminative")]

@@ -5,9 +5,9 @@ import pyarrow as pa
 import pytest
 from scipy.special import expit
 
-from factorgraph.crowd.baselines import Facts, discriminative, three_estimates, truthfinder
 from factorgraph.crowd.dataset import Dataset
 from factorgraph.crowd.errors import InputError
+from factorgraph.crowd.methods.baselines import Facts, discriminative, three_estimates, truthfinder
 
 every_baseline = pytest.mark.parametrize("baseline", [truthfinder, three_estimates, discriminative])
 

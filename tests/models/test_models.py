@@ -5,7 +5,7 @@ from crowds import accuracy_of, answering, rows, simulated
 
 from factorgraph import Gibbs
 from factorgraph.crowd import InputError, aggregate
-from factorgraph.crowd.catalogue import GRAPHS
+from factorgraph.crowd.methods.catalogue import GRAPHS
 from factorgraph.models import BCC, CTM, CTMLSG, MACE, BCCWords
 
 SKILL = np.random.default_rng(1).uniform(0.2, 0.95, 400)
@@ -132,7 +132,7 @@ def test_the_vocabulary_can_be_set():
     labels = rows("x a dry; y a wet; z a wet")
 
     def words(**settings):
-        return aggregate(labels, items, model=BCCWords(**settings)).fit.names["words"]
+        return aggregate(labels, items, model=BCCWords(**settings)).fit.words
 
     assert {"sun", "rain", "雨", "今日", "बारिश", "☔"} <= set(words())
     assert "the" not in words()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,13 +12,13 @@ import numpy as np
 from scipy.sparse import coo_array
 
 from factorgraph.algorithms import CVB0, VMP, Algorithm, Gibbs
-from factorgraph.crowd.coding import crowd_of
+from factorgraph.crowd.coding import Coded
 from factorgraph.crowd.dataset import Dataset
-from factorgraph.crowd.fit import Fit, Learned
+from factorgraph.crowd.methods.fit import Fit, Learned
 from factorgraph.crowd.reading.arrays import positions
 from factorgraph.graph import Graph
 from factorgraph.models.crowd import Crowd
-from factorgraph.posterior import Dirichlet, Posterior
+from factorgraph.posterior import Categorical, Dirichlet, Posterior
 from factorgraph.schedulers import Scheduler, Serial, SharedVariables
 from factorgraph.schedulers.loop import Callback
 from factorgraph.tables import TableState
@@ -25,8 +26,8 @@ from factorgraph.variables import Variable
 
 MAX_ITERATIONS = 300
 TOLERANCE = 1e-4
-REMEMBERED = ("seed", "max_iterations", "tolerance", "normalise")
-"""The settings that a summary records and an update takes over, besides the algorithm."""
+REMEMBERED = ("seed", "max_iterations", "tolerance", "normalise", "gold_is")
+"""The settings that a fit records and an update takes over, besides the algorithm."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Settings:
     max_iterations: int | None = None
     tolerance: float | None = None
     normalise: bool = True
+    gold_is: Literal["auto", "random", "picked"] = "auto"
     scheduler: Scheduler | None = None
     cluster: Any = None
     cut: str | None = None
@@ -64,41 +66,32 @@ class Places(dict[str, Any]):
         return self[plate]
 
 
-@dataclass(frozen=True, eq=False)
-class Earlier:
-    """A fit of ``data`` to carry on from.
-
-    With ``held``, what it learned is not changed, and new items are only scored.
-    """
-
-    fit: Fit
-    places: Places
-    held: bool = False
-
-    @property
-    def data(self) -> Dataset:
-        return self.places.old
-
-
 @dataclass(eq=False)
 class Runner:
-    """Runs graphs under names, and keeps what each learned for the next update."""
+    """Runs graphs of ``data`` under names, and keeps what each learned for the next update.
+
+    It carries on from an ``earlier`` fit. With ``held``, what that learned is not changed, and items are only scored.
+    """
 
     settings: Settings
-    earlier: Earlier | None = None
+    data: Coded
+    earlier: Fit | None = None
+    held: bool = False
     learned: dict[str, dict[str, Learned]] = field(default_factory=dict)
     passes: int = 0
 
-    @property
-    def held(self) -> bool:
-        return self.earlier is not None and self.earlier.held
+    @cached_property
+    def places(self) -> Places:
+        """Where the earlier fit's items, workers and classes now stand."""
+        return Places((self.earlier.data if self.earlier else self.data).kept, self.data.kept)
 
-    def crowd(self, data: Dataset) -> Crowd:
+    @cached_property
+    def crowd(self) -> Crowd:
         """The judgments for a model. Where the fit is held, so are the data that its priors rest on."""
-        crowd = crowd_of(data)
-        if self.earlier is None or not self.held:
+        crowd, places = self.data.crowd, self.places
+        if not self.held:
             return crowd
-        old, places = self.earlier.data, self.earlier.places
+        old = places.old
         kept = places["class"][old.label] >= 0
         codes = {
             "item": places["item"][old.item],
@@ -108,19 +101,37 @@ class Runner:
         fields: dict[str, Any] = {name: own[kept] for name, own in codes.items()}
         return replace(crowd, basis=replace(crowd, **fields, weight=None if old.weight is None else old.weight[kept]))
 
+    @property
+    def choices(self) -> Any:
+        """The held fit's own record, or None where the method is to choose afresh."""
+        return self.earlier.choices if self.earlier and self.held else None
+
+    def moved(self, plate: str, values: np.ndarray, fill: Any = 0) -> np.ndarray:
+        """An earlier array with a row for each "worker" or "item", in today's order, and ``fill`` for the new ones."""
+        size = self.data.crowd.n_workers if plate == "worker" else self.data.crowd.n_items
+        moved = np.full((size, *values.shape[1:]), fill, values.dtype)
+        moved[self.places[plate]] = values
+        return moved
+
+    def result(self, truth: Categorical, posterior: Posterior | None = None, **fields: Any) -> Fit:
+        """A fit of the data with what the graphs learned, and how the run of ``posterior`` went."""
+        run = run_summary(posterior) if posterior else {"iterations": 0, "converged": True}
+        facts = run | {"passes_in_all": self.passes} | fields.pop("facts", {})
+        return Fit(self.data, truth, facts=facts, learned=self.learned, posterior=posterior, **fields)
+
     def run(
-        self, name: str, graph: Graph, cold: Callable[[], Mapping[str, Any]] = dict, passes: int | None = None
+        self, name: str | None, graph: Graph, cold: Callable[[], Mapping[str, Any]] = dict, passes: int | None = None
     ) -> Posterior:
         """The graph's posterior. ``cold`` gives the start where there is no earlier run to take one from.
 
-        ``passes`` is the model's own limit, which the user's overrides.
+        ``passes`` is the model's own limit, which the user's overrides. What a run with no name learns is not kept.
         """
         settings = self.settings
         algorithm, passes = settings.algorithm or VMP(), settings.max_iterations or passes
         if self.held:
             algorithm, passes = CVB0() if isinstance(algorithm, Gibbs) else algorithm, 1
         sampled = isinstance(algorithm, Gibbs)
-        start = ({} if sampled else self.warm_start(name, graph)) or cold()
+        start = ({} if sampled or name is None else self.warm_start(name, graph)) or cold()
         posterior = self.scheduler(graph).run(
             graph,
             algorithm,
@@ -136,7 +147,8 @@ class Runner:
             states = {n: TableState.of(posterior.tables[n].cells).started(start[n]) for n in start if n in graph.tables}
             held = {n: Dirichlet(state.cells, state.prior, state.counts) for n, state in states.items()}
             posterior = replace(posterior, tables={**posterior.tables, **held})
-        self.learned[name] = learned_by(posterior)
+        if name is not None:
+            self.learned[name] = learned_by(posterior)
         self.passes += posterior.iterations
         return posterior
 
@@ -150,14 +162,14 @@ class Runner:
     def warm_start(self, name: str, graph: Graph) -> dict[str, Any]:
         """What the earlier run of this name learned, moved to where its workers, classes and items now stand."""
         start: dict[str, Any] = {}
-        for key, learned in (self.earlier.fit.learned.get(name, {}) if self.earlier else {}).items():
+        for key, learned in (self.earlier.learned.get(name, {}) if self.earlier else {}).items():
             if key in graph.tables:
                 plates = (*graph.tables[key].per, graph.tables[key].over)
             elif key in graph.variables:
                 plates = (graph.variables[key].per, graph.variables[key].over)
             else:
                 continue
-            if tuple(plate.name for plate in plates) == learned.plates:
+            if [plate.name for plate in plates] == learned.plates:
                 start[key] = self._moved(learned, tuple(plate.size for plate in plates))
                 if key in graph.variables:
                     beliefs = start[key].toarray()
@@ -165,8 +177,7 @@ class Runner:
         return start
 
     def _moved(self, learned: Learned, shape: tuple[int, ...]) -> coo_array:
-        assert self.earlier is not None
-        places, old = self.earlier.places, coo_array(learned.values)
+        places, old = self.places, coo_array(learned.values)
         index = [
             along if places[p] is None else places[p][along]
             for p, along in zip(learned.plates, old.coords, strict=True)
@@ -189,9 +200,9 @@ def learned_by(posterior: Posterior) -> dict[str, Learned]:
         counts = (
             table.stored.reshape(cells.shape) if dense else coo_array((table.stored, cells.index), shape=node.shape)
         )
-        learned[name] = Learned(tuple(plate.name for plate in (*node.per, node.over)), counts)
+        learned[name] = Learned([plate.name for plate in (*node.per, node.over)], counts)
     for latent in worker_latents(posterior):
-        learned[latent.name] = Learned(("worker", latent.over.name), posterior[latent].probabilities)
+        learned[latent.name] = Learned(["worker", latent.over.name], posterior[latent].probabilities)
     return learned
 
 

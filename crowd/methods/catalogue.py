@@ -33,6 +33,9 @@ def model_named(model: Any, settings: dict[str, Any] | None = None) -> Any:
     models = import_module("factorgraph.models")
     if isinstance(model, models.Model):
         return model
+    if isinstance(model, models.Calibrated):
+        inner = model_named(model.model, settings)
+        return inner if inner == "auto" or isinstance(inner, models.Calibrated) else models.Calibrated(inner)
     name = model.lower() if isinstance(model, str) else None
     if name not in MODELS:
         raise InputError(f"unknown model {model!r}: use one of {', '.join(MODELS)}, or an instance of Model")
@@ -48,6 +51,8 @@ def model_named(model: Any, settings: dict[str, Any] | None = None) -> Any:
 
 def describe_model(model: Any) -> dict[str, Any]:
     """A model's name and settings for JSON, and whether ``model_named`` makes it again from those."""
+    if isinstance(model, import_module("factorgraph.models").Calibrated):
+        return describe_model(model.model) | {"calibrated": True}
     if isinstance(model, str):
         return {"model": model, "settings": {}, "built_in": True}
     settings = {field.name: getattr(model, field.name) for field in fields(model)} if is_dataclass(model) else {}

@@ -23,12 +23,13 @@ def fit_weights(
     targets: np.ndarray,
     spreads: Sequence[float],
     bias_spread: float = 0.0,
-    lowest: float | None = None,
+    lowest: Sequence[float] | None = None,
     noise: float = 1e-12,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The most probable weights and class biases of softmax(base + biases + Σ weight × feature).
 
-    Each has a normal prior around zero with its spread. A share ``noise`` of the targets may be random.
+    Each has a normal prior around zero with its spread, and each weight its ``lowest`` value, by default zero.
+    A share ``noise`` of the targets may be random.
     """
     from scipy.optimize import minimize
 
@@ -44,5 +45,6 @@ def fit_weights(
         gradient = np.append(np.tensordot(stacked, slope, 2), slope.sum(axis=0))
         return standard @ standard / 2 - np.vdot(targets, np.log(noisy)), standard + scale * gradient
 
-    best = minimize(loss, np.zeros(len(scale)), jac=True, method="L-BFGS-B", bounds=[(lowest, None)] * len(scale))
+    bounds = [*((low / spread, None) for low, spread in zip(lowest or [0] * count, spreads, strict=True))]
+    best = minimize(loss, np.zeros(len(scale)), jac=True, method="L-BFGS-B", bounds=bounds + [(None, None)] * classes)
     return best.x[:count] * scale[:count], best.x[count:] * scale[count:]

@@ -2,74 +2,93 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 
-from factorgraph.blocks import normalise, safe_log
-from factorgraph.crowd.auto.copying import independence
-from factorgraph.crowd.auto.recurrence import Recurrence
-from factorgraph.crowd.coding import crowd_of
-from factorgraph.crowd.dataset import Dataset
-from factorgraph.crowd.fit import Fit
-from factorgraph.crowd.runner import Runner, run_summary
 from factorgraph.crowd.similarity import slip_probability
 from factorgraph.indexing import expand
-from factorgraph.models.crowd import Crowd
+from factorgraph.models import Crowd, tuning
 from factorgraph.models.sources import Chances, sources_graph
 from factorgraph.posterior import Categorical
 from factorgraph.variables import Candidates
 
-STAGES, PASSES = 3, 15
+from ..calibration.open_answers import Herding, softened
+from ..findings import copy_findings
+from ..fit import Fit
+from ..runner import Runner
+from .copying import as_voices, find_voices, held_voices
+from .recurrence import Recurrence
+
 MOST_CANDIDATES = 32
 """Only an item's best-supported answers can be its truth, which keeps the cost in step with the opinions."""
 
-REVERSE = 0.25
-"""How much giving B for A says about giving A for B."""
 
-HERDING, UNSEEN, DOUBT = 2.0, 0.5, 0.1
+@dataclass(frozen=True, eq=False)
+class OpenChoices:
+    """``(workers,)`` the worker whose vote each one shares, and how wrong answers herd."""
+
+    voice: np.ndarray
+    herding: Herding
 
 
-def fit_open(data: Dataset, runner: Runner) -> Fit:
+def fit_open(runner: Runner) -> Fit:
     """Alternate between the graph and estimates, from the other items, of popular answers and common mistakes."""
-    crowd = _with_classifier(crowd_of(data), data.predictions)
+    data, held = runner.data.kept, runner.choices
+    voice = held_voices(runner, held.voice) if held else find_voices(runner.data.crowd, closed=False)
+    crowd = _with_classifier(as_voices(runner.data.crowd, voice), data.predictions)
+    teaches = (
+        runner.moved("item", np.ones(len(runner.places.old.items), bool)) if held else np.ones(crowd.n_items, bool)
+    )
     if runner.earlier:
-        runner.earlier.places["worker"] = np.append(runner.earlier.places["worker"], len(data.workers))
-    options = Options(crowd, data.labels)
+        runner.places["worker"] = np.append(runner.places["worker"], len(data.workers))
+    options = Options(crowd, data.labels, teaches, len(runner.places.old.labels) if held else crowd.n_labels)
     beliefs = options.votes / np.maximum(crowd.votes, 1e-9)[options.item]
-    for stage in range(STAGES):
-        own = independence(crowd, 1 - options.of_answers(beliefs)[crowd.candidate])
-        weighted = replace(crowd, weight=own * crowd.weights(slice(None)))
-        graph = sources_graph(weighted, options.chances(beliefs))
-        posterior = runner.run(f"stage {stage}", graph, passes=PASSES)
+    for stage in range(tuning.STAGES):
+        posterior = runner.run(
+            f"stage {stage}", sources_graph(crowd, options.chances(beliefs)), passes=tuning.OPEN_PASSES
+        )
         beliefs = posterior["truth"].probabilities
-    ways = posterior["ways"].counts
-    chances, correlation = _calibrated(crowd, options, beliefs, ways.sum(axis=0) + 1)
-    given = ~options.none
-    candidates = Candidates.from_pairs(options.item[given], options.label[given], crowd.n_items)
-    arrays = {"reference": beliefs[given]}
+    ways, given = posterior["ways"].counts, ~options.none
+    item, label = options.item[given], options.label[given]
+    truth = Categorical(beliefs[given], crowd.n_labels, Candidates.from_pairs(item, label, crowd.n_items))
+    chances, herding = softened(crowd, truth, held and held.herding)
+    # An answer given once may be a slip for one that no one gave.
+    copies, slips, _ = ways.sum(axis=0) + 1
+    unseen = tuning.UNSEEN * slips / copies * (options.votes[given] <= 1)
+    chances /= 1 + np.bincount(item, chances * unseen)[item]
+    if crowd.gold is not None:
+        chances = np.where(crowd.gold[item] >= 0, truth.probabilities, chances)
+    evidence = {}
     if data.predictions is not None:
         copies, _, errors = ways[-1] + 1
-        named = data.predictions.argmax(axis=1)[options.item] == options.label
-        arrays["evidence predictions"] = (named * ~np.isnan(data.predictions[options.item, 0]))[given] * np.log1p(
-            copies / errors
-        )
+        named = (data.predictions.argmax(axis=1)[item] == label) & ~np.isnan(data.predictions[item, 0])
+        evidence["predictions"] = named * np.log1p(copies / errors)
     used = "each source's accuracy, how popular each answer is, common wrong answers and near spellings"
     chose = f"With {crowd.n_labels:,} different labels, auto treats them as open answers. It weighs {used}"
     chose += "".join(f", and the {name}" for name in ("topics", "predictions") if getattr(data, name) is not None) + "."
-    copiers = len(np.unique(crowd.worker[own < 1]))
-    copied = [f"{copiers:,} sources repeat others' mistakes so closely that each group shares one vote."] * bool(
-        copiers
+    copying, facts = copy_findings(data, voice)
+    return runner.result(
+        replace(truth, probabilities=chances),
+        posterior,
+        remarks=[chose, *copying],
+        facts={"correlation": herding.rate, **facts},
+        reference=truth.probabilities,
+        evidence=evidence,
+        correlation=herding.rate,
+        choices=OpenChoices(voice, herding),
     )
-    summary = {**run_summary(posterior), "chose": [chose, *copied], "correlation": correlation}
-    return Fit(Categorical(chances[given], crowd.n_labels, candidates), summary, arrays, posterior=posterior)
 
 
 class Options:
-    """Each item's candidates followed by "none of them", and the pairs of a vote and an option of its item."""
+    """Each item's candidates followed by "none of them", and the pairs of a vote and an option of its item.
 
-    def __init__(self, crowd: Crowd, labels: pa.Array) -> None:
+    Only the items in the mask ``teaches``, which have ``answers`` different answers, show what is popular or mistaken.
+    """
+
+    def __init__(self, crowd: Crowd, labels: pa.Array, teaches: np.ndarray, answers: int) -> None:
+        self.teaches, self.flat = teaches, 1 / (answers + 1)
         self.crowd, every, size = crowd, crowd.candidates, crowd.n_labels
         is_gold = False if crowd.gold is None else crowd.gold[every.instance] == every.values
         order = np.lexsort(
@@ -106,16 +125,16 @@ class Options:
 
     def chances(self, beliefs: np.ndarray) -> Chances:
         """What the other items say, given ``(options,)`` beliefs."""
-        crowd, flat = self.crowd, 1 / (self.crowd.n_labels + 1)
-        true = self.of_answers(beliefs)
+        crowd, flat, taught = self.crowd, self.flat, self.teaches[self.crowd.candidates.instance]
+        true = self.of_answers(beliefs) * taught
         prior = self.overall.estimate(true, flat)
         if self.by_topic:
             prior = self.by_topic.estimate(true, prior)
         prior = np.append(prior, 0)[self.answer]
         prior[self.none] = np.maximum(1 - np.bincount(self.item, prior), flat)
-        mistake = self.overall.estimate((1 - true) * crowd.support, flat)[crowd.candidate[self.vote]]
-        errors = beliefs[self.option[self.rival]] * crowd.weights(self.vote[self.rival])
-        mistake[self.rival] = self.confused.estimate(np.r_[errors, REVERSE * errors], mistake[self.rival])
+        mistake = self.overall.estimate((taught - true) * crowd.support, flat)[crowd.candidate[self.vote]]
+        errors = (beliefs * self.teaches[self.item])[self.option[self.rival]] * crowd.weights(self.vote[self.rival])
+        mistake[self.rival] = self.confused.estimate(np.r_[errors, tuning.REVERSE * errors], mistake[self.rival])
         return Chances(self.own, self.first, prior, self.slip, mistake)
 
 
@@ -133,25 +152,3 @@ def _with_classifier(crowd: Crowd, predictions: np.ndarray | None) -> Crowd:
         n_workers=crowd.n_workers + 1,
         attribute=None,
     )
-
-
-def _calibrated(crowd: Crowd, options: Options, beliefs: np.ndarray, ways: np.ndarray) -> tuple[np.ndarray, float]:
-    """Softer probabilities in the same order, and the chance that two wrong votes on an item coincide."""
-    item, votes, every = options.item, crowd.votes, crowd.candidates
-    squares = np.bincount(crowd.candidate, None if crowd.weight is None else crowd.weight**2, len(every.values))
-    agreeing = crowd.support**2 - squares
-
-    def without_own(values: np.ndarray) -> np.ndarray:
-        return np.bincount(every.instance, values, crowd.n_items)[item] - np.append(values, 0)[options.answer]
-
-    given = beliefs * ~options.none
-    alike = np.bincount(item, given * without_own(agreeing))
-    pairs = np.bincount(item, given * ((votes[item] - options.votes) ** 2 - without_own(squares)))
-    overall = (alike.sum() + 1) / (pairs.sum() + 2)
-    # Only a crowded item has enough pairs for a rate of its own.
-    herding = 1 + HERDING * (alike + 100 * overall) / (pairs + 100) * np.maximum(votes - 1, 0)
-    odds = normalise((safe_log(beliefs) / herding[item])[:, None], item)[:, 0]
-    # An answer given once may be a slip for one that no one gave.
-    unseen = UNSEEN * ways[1] / ways[0] * ((options.votes <= 1) & ~options.none)
-    chances = odds / np.bincount(item, odds * (1 + unseen))[item] * (1 - DOUBT / np.clip(votes, 1, 5))[item]
-    return chances if crowd.gold is None else np.where(crowd.gold[item] >= 0, beliefs, chances), float(overall)

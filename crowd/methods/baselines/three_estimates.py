@@ -9,8 +9,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from factorgraph.crowd.baselines.facts import Facts, FactScores
 from factorgraph.crowd.dataset import Dataset
+from factorgraph.crowd.methods.baselines.facts import Facts, FactScores
 
 INITIAL_ERROR = 0.1
 MAX_ERROR = 0.4  # at 0.5, equally reliable sources would say nothing on the hardest fact

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from factorgraph.crowd.baselines.facts import Facts, FactScores
 from factorgraph.crowd.dataset import Dataset
+from factorgraph.crowd.methods.baselines.facts import Facts, FactScores
 
 INITIAL_TRUST = 0.9
 DAMPENING = 0.3  # γ: sources are not independent

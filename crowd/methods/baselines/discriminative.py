@@ -7,9 +7,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from factorgraph.crowd.baselines.facts import Facts, FactScores
 from factorgraph.crowd.dataset import Dataset
 from factorgraph.crowd.errors import InputError
+from factorgraph.crowd.methods.baselines.facts import Facts, FactScores
 
 
 def discriminative(data: Dataset, *, max_iterations: int = 100, tolerance: float = 1e-6) -> FactScores:

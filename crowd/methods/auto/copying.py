@@ -1,0 +1,134 @@
+"""Workers who copy one another, found without a model, which they would mislead.
+
+Able workers agree because they are right. How able they are shows in their agreement with everyone else, beside how
+well those others agree among themselves. A group that agrees far more than its ability explains is one voice.
+
+A distance here is how often two workers differ, as a share of how often chance would make them: one less Cohen's kappa.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from factorgraph.indexing import combinations
+from factorgraph.models import tuning
+from factorgraph.models.crowd import Crowd
+from factorgraph.models.one_sided import surprisingly_one_sided
+
+from ..runner import Runner
+
+BUSIEST = 500
+"""Only this many workers are compared, since the cost grows with the square."""
+
+
+def find_voices(crowd: Crowd, closed: bool) -> np.ndarray:
+    """``(workers,)`` the first of the workers whom each one copies or is copied by, or else the worker's own code."""
+    busiest = np.sort(np.argsort(-crowd.volume, kind="stable")[:BUSIEST])
+    shared, agreed, by_chance = _pairs(crowd, busiest)
+    group = _copiers(shared - agreed, by_chance, tuning.COPY_DISTANCE if closed else tuning.OPEN_COPY_DISTANCE)
+    if closed:
+        # Sources of one label never differ, so they copy by where they speak.
+        one_sided, volume = surprisingly_one_sided(crowd.habits)[busiest], np.diag(shared)
+        for worker in np.flatnonzero(one_sided).tolist():
+            same = one_sided & (agreed[worker] > tuning.SAME_ITEMS * (volume[worker] + volume - shared[worker]))
+            group[np.isin(group, group[same])] = group[same].min(initial=worker)
+    voice = np.arange(crowd.n_workers, dtype=np.int32)
+    voice[busiest] = busiest[group]
+    return voice
+
+
+def held_voices(runner: Runner, voice: np.ndarray) -> np.ndarray:
+    """The voices that an earlier fit found, among today's workers."""
+    moved = np.arange(runner.crowd.n_workers, dtype=np.int32)
+    moved[runner.places["worker"]] = runner.places["worker"][voice]
+    return moved
+
+
+def as_voices(crowd: Crowd, voice: np.ndarray) -> Crowd:
+    """The crowd with each group of copiers as one worker, whose vote on an item is shared among those who judged it."""
+    if (voice == np.arange(len(voice))).all():
+        return crowd
+    pair, pairs = combinations([(crowd.item, crowd.n_items), (voice[crowd.worker], crowd.n_workers)], len(crowd.item))
+    weight = crowd.weights(slice(None)) / np.bincount(pair, crowd.firsts, pairs)[pair]
+    order = np.argsort(pair, kind="stable")
+    return replace(
+        crowd, item=crowd.item[order], worker=voice[crowd.worker[order]], label=crowd.label[order], weight=weight[order]
+    )
+
+
+def _copiers(differed: np.ndarray, by_chance: np.ndarray, limit: float) -> np.ndarray:
+    """``(workers,)`` each one's first fellow copier. The closest go first, and then bear witness as one voice."""
+    group, alone = np.arange(len(differed)), by_chance.diagonal().copy()
+    np.fill_diagonal(by_chance, 0)
+    for members, apart, chance in _clusters(differed, by_chance, limit):
+        witness = (members @ by_chance > 0) & ~members
+        # Luck can make two workers agree for a while, but hardly many who all judged the same items.
+        distance = (
+            apart + tuning.COPY_MARGIN / (1 + (members.sum() - 2) * chance / alone[members].max(initial=chance))
+        ) / chance
+        # Either the cluster errs together or its witnesses do. The larger side is believed, unless it is too alike.
+        if distance > tuning.ALIKE_DISTANCE and len(np.unique(group[members])) > len(np.unique(group[witness])) + 1:
+            continue
+        weight = 1 / np.bincount(group)[group]
+        if distance < tuning.COPY_SHARE * _independent(members * weight, witness * weight, differed, by_chance):
+            group[members] = group[members].min()
+            differed[np.ix_(members, members)] = by_chance[np.ix_(members, members)] = 0
+    return group
+
+
+def _clusters(differed: np.ndarray, by_chance: np.ndarray, limit: float) -> Iterator[tuple[np.ndarray, float, float]]:
+    """By average linkage up to ``limit``: each cluster as it forms, how often its two parts differ, and chance would."""
+
+    def distances(apart: np.ndarray, chance: np.ndarray) -> np.ndarray:
+        distance = (apart + tuning.COPY_MARGIN) / chance.clip(1e-9)
+        return np.where((distance < tuning.COPY_DISTANCE) & (apart < limit * chance), distance, np.inf)
+
+    near = np.flatnonzero(np.isfinite(distances(differed, by_chance)).any(axis=1))
+    apart, chance = differed[np.ix_(near, near)], by_chance[np.ix_(near, near)]
+    distance, members = distances(apart, chance), near[:, None] == np.arange(len(differed))
+    while np.isfinite(distance.min(initial=np.inf)):
+        pair = first, second = list(np.unravel_index(distance.argmin(), distance.shape))
+        sizes = members[pair].sum(axis=1)
+        members[first] |= members[second]
+        yield members[first], apart[first, second], chance[first, second]
+        for matrix in apart, chance:
+            matrix[first] = matrix[:, first] = sizes @ matrix[pair] / sizes.sum()
+            matrix[second] = matrix[:, second] = matrix[first, first] = 0
+        distance[pair] = distances(apart[pair], chance[pair])
+        distance[:, pair] = distance[pair].T
+
+
+def _independent(members: np.ndarray, witnesses: np.ndarray, differed: np.ndarray, by_chance: np.ndarray) -> float:
+    """The distance of two independent workers who are as able as the members. Both are ``(workers,)`` weights.
+
+    Two workers' kappa is the product of their skills, which gives the members' skill from the witnesses'.
+    """
+    apart, chance = differed @ witnesses, by_chance @ witnesses
+    if not members @ chance:
+        return 0.0
+    with_members, among = ((own @ (chance - apart)) / max(own @ chance, 1e-9) for own in (members, witnesses))
+    skill_squared = (with_members**2 + tuning.COPY_DOUBT) / (max(among, 0) + tuning.COPY_DOUBT)
+    return max(1 - skill_squared, tuning.COPY_FLOOR * (1 - with_members))
+
+
+def _pairs(crowd: Crowd, workers: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """``(workers, workers)`` the items that two share, that they agree on, and that they would differ on by chance."""
+    place = np.full(crowd.n_workers, -1, np.int32)
+    place[workers] = np.arange(len(workers))
+    # A worker who gave an item two labels would seem to differ even from an exact copy.
+    first = crowd.firsts
+    own = np.flatnonzero(first & np.append(first[1:], True) & (place[crowd.worker] >= 0))
+    item, label, source, ones = crowd.item[own], crowd.label[own], place[crowd.worker[own]], np.ones(len(own))
+
+    def overlap(column: np.ndarray, columns: int) -> np.ndarray:
+        matrix = csr_array((ones, (column, source)), shape=(columns, len(workers)))
+        return (matrix.T.tocsr() @ matrix).toarray()
+
+    shared = overlap(item, crowd.n_items)
+    agreed = overlap(*combinations([(item, crowd.n_items), (label, crowd.n_labels)], len(own)))
+    volume = np.diag(shared).clip(1)
+    return shared, agreed, shared * (1 - overlap(label, crowd.n_labels) / np.outer(volume, volume))

@@ -1,0 +1,80 @@
+"""Gold as a check on a fit that has not seen it.
+
+A random sample shows how sure the fit should be, which classes it misses and whom it should trust. Gold that was
+picked, as fixes or as examples of a class, shows none of that: it would teach that the crowd is always wrong.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import logit
+
+from factorgraph.blocks import normalise, safe_log
+from factorgraph.models import tuning
+
+from .judged import Judged
+from .regression import fit_weights, spaced
+
+
+@dataclass(frozen=True, eq=False)
+class Correction:
+    """What random gold taught.
+
+    Attributes:
+        scale, biases: The factor on the log probabilities, and ``(classes,)`` what is added to them.
+        relearned: ``(workers, classes, classes)`` what each judgment adds for each truth, before the temperature.
+    """
+
+    scale: float
+    biases: np.ndarray
+    relearned: np.ndarray
+
+    @classmethod
+    def of(
+        cls, judged: Judged, gold: np.ndarray, beliefs: np.ndarray, chances: np.ndarray, temperature: np.ndarray
+    ) -> Correction:
+        """Fitted by a regression of gold on the calibrated ``chances``. ``beliefs`` are the model's own."""
+        known = (gold[:, None] == np.arange(chances.shape[1])).astype(float)
+        rates = judged.pseudo_counts(beliefs)
+        rates /= rates.sum(axis=2, keepdims=True)
+        table = tuning.GOLD_ROW * rates + judged.counts(known)
+        totals = table.sum(axis=2, keepdims=True)
+        relearned = np.log(table / totals / rates)
+        # An item's own gold is left out of its evidence.
+        own = known * judged.total(np.log((table - 1).clip(1e-12) / (totals - 1).clip(1e-12) / (table / totals)))
+        rows = spaced(np.flatnonzero(gold >= 0), known.shape[1])
+        logs, workers = safe_log(chances[rows]), ((judged.total(relearned) + own) / temperature)[rows]
+        # A little gold cannot be shown to be random, so it may change the confidence but hardly a label.
+        sway = len(rows) / (len(rows) + tuning.GOLD_SWAY)
+        (scale, trust), biases = fit_weights(
+            logs,
+            [logs, workers],
+            known[rows],
+            [tuning.GOLD_SPREAD, sway],
+            sway,
+            [-max(sway, 0.5), 0],
+            tuning.WRONG_GOLD,
+        )
+        return cls(1 + float(scale), biases, trust * relearned)
+
+    def applied(self, judged: Judged, chances: np.ndarray, temperature: np.ndarray) -> np.ndarray:
+        return normalise(self.scale * safe_log(chances) + self.biases + judged.total(self.relearned) / temperature)
+
+
+def signs_of_picking(chances: np.ndarray, gold: np.ndarray) -> str | None:
+    """Why gold is no random sample of the items that have these ``(items, classes)`` chances, or None if it may be."""
+    known = np.flatnonzero(gold >= 0)
+    top, size = chances.max(axis=1), len(known)
+    errors = np.count_nonzero(chances[known, gold[known]] < top[known] * (1 - 1e-9))
+    seen = np.append(errors, np.bincount(gold[known], minlength=chances.shape[1]))
+    expected = np.append(1 - top.mean(), chances.mean(axis=0)).clip(1e-4, 1 - 1e-4)
+    share = (seen + 0.5) / (size + 1)
+    variance = 1 / (size * np.minimum(share * (1 - share), expected * (1 - expected)))
+    surprise = np.abs(logit(share) - logit(expected)) / np.sqrt(tuning.GOLD_SLACK**2 + variance)
+    if surprise.max() <= tuning.GOLD_SURPRISE:
+        return None
+    if surprise[0] > tuning.GOLD_SURPRISE:
+        return f"the crowd is wrong on {errors:,} of them, where about {size * expected[0]:,.0f} would be expected"
+    return "their classes are not mixed as the items' are"

@@ -1,0 +1,34 @@
+"""Sums over each item's judgments, and counts over each worker's, for a closed set."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from factorgraph.learned_priors import Pooled
+from factorgraph.models.crowd import Crowd
+from factorgraph.wiring import Incidence
+
+
+class Judged:
+    def __init__(self, crowd: Crowd) -> None:
+        self.crowd, self.shares, self.voters = crowd, crowd.vote_shares, crowd.voters
+        key = crowd.worker * np.int32(crowd.n_labels) + crowd.label
+        self.keys = Incidence((crowd.n_items, crowd.n_workers * crowd.n_labels), crowd.item, key, crowd.weight)
+
+    def total(self, table: np.ndarray) -> np.ndarray:
+        """``(items, columns)`` the sum of ``table[worker, column, label]`` over each item's judgments."""
+        return self.keys.to_rows(table.transpose(0, 2, 1).reshape(-1, table.shape[1]))
+
+    def per_item(self, values: np.ndarray) -> np.ndarray:
+        """``(items, columns)`` the sum of ``values[worker, column]`` over each item's judgments."""
+        return self.keys.to_rows(np.repeat(values, self.crowd.n_labels, axis=0))
+
+    def counts(self, beliefs: np.ndarray) -> np.ndarray:
+        """``(workers, classes, classes)`` of true and given labels."""
+        size = self.crowd.n_labels
+        return np.ascontiguousarray(self.keys.to_keys(beliefs).reshape(-1, size, size).transpose(0, 2, 1))
+
+    def pseudo_counts(self, beliefs: np.ndarray) -> np.ndarray:
+        """``(workers, classes, classes)`` from the items that several workers judged, plus a light pooled prior."""
+        counts = self.counts(beliefs * (self.voters > 1)[:, None])
+        return counts + Pooled(self.crowd.n_labels, self.crowd.popularity).fitted(counts, None)

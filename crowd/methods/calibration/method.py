@@ -1,0 +1,71 @@
+"""Any method, calibrated."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from factorgraph.crowd.coding import Coded
+from factorgraph.crowd.errors import InputError
+from factorgraph.posterior import Categorical
+
+from ..fit import Fit
+from ..method import Method
+from ..runner import Runner
+from .closed_sets import Calibration, Calibrator
+from .open_answers import Herding, softened
+
+
+@dataclass(frozen=True, eq=False)
+class Wrapped:
+    """The ``inner`` method's choices, and what calibration learned. A closed set has its ``(classes,)`` shares too."""
+
+    inner: Any
+    calibration: Calibration | Herding
+    shares: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Calibrating(Method):
+    inner: Method
+
+    @property
+    def screens(self) -> bool:
+        return True
+
+    def merges(self, is_open: bool) -> bool:
+        return self.inner.merges(is_open)
+
+    def infer(self, runner: Runner) -> Fit:
+        data, earlier, held = runner.data, runner.earlier, runner.choices
+        # Gold can check a closed set's fit only if that has not seen it.
+        blind = data if data.coding.open else Coded(replace(data.read, gold=None), data.coding)
+        start = earlier and replace(earlier, choices=getattr(earlier.choices, "inner", None))
+        fit = self.inner.infer(Runner(self.settings, blind, start, runner.held))
+        if fit.several_truths:
+            raise InputError("a model with several true answers for an item cannot be calibrated: use ltm-single")
+        truth = fit.truth if fit.softened is None else replace(fit.truth, probabilities=fit.softened)
+        if fit.open:
+            chances, herding = softened(data.crowd, truth, held and held.calibration)
+            if (gold := data.crowd.gold) is not None and truth.candidates:
+                chances = np.where(gold[truth.candidates.instance] >= 0, truth.probabilities, chances)
+            remark = f"Two wrong answers to an item are the same {herding.rate:.0%} of the time, and count for less."
+            fields: dict[str, Any] = {
+                "truth": Categorical(chances, truth.size, truth.candidates),
+                "reference": fit.truth.probabilities if fit.reference is None else fit.reference,
+                "remarks": [remark],
+                "facts": {"correlation": herding.rate},
+                "correlation": herding.rate,
+            }
+            choices = Wrapped(fit.choices, herding)
+        else:
+            sizes = (data.crowd.voters > 0) @ truth.probabilities + 1
+            shares = held.shares if held else sizes / sizes.sum()
+            # A model that allows only the labels given leaves an item with no judgment without beliefs.
+            beliefs = np.where(truth.probabilities.any(axis=1, keepdims=True), truth.probabilities, shares)
+            calibration, fields = Calibrator(runner, data.crowd, beliefs, shares, held and held.calibration).finish()
+            choices = Wrapped(fit.choices, calibration, shares)
+        fields |= {"remarks": fit.remarks + fields["remarks"], "facts": {**fit.facts, **fields["facts"]}}
+        return replace(fit, data=data, softened=None, choices=choices, **fields)

@@ -1,0 +1,44 @@
+"""The confidence of open answers, given that wrong answers herd."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from factorgraph.blocks import normalise, safe_log
+from factorgraph.models import tuning
+from factorgraph.models.crowd import Crowd
+from factorgraph.posterior import Categorical
+
+POOLED_PAIRS = 100
+"""Only an item with about this many pairs of wrong votes has enough for a rate of its own."""
+
+
+@dataclass(frozen=True)
+class Herding:
+    """The chance that two wrong votes on an item coincide."""
+
+    rate: float
+
+
+def softened(crowd: Crowd, truth: Categorical, held: Herding | None) -> tuple[np.ndarray, Herding]:
+    """Softer probabilities in the same order. What an item's fall short of one is the chance of an answer not given."""
+    assert truth.candidates is not None
+    item, votes, every, beliefs = truth.candidates.instance, crowd.votes, crowd.candidates, truth.probabilities
+    answer = every.find(item, truth.candidates.values)
+    squares = np.bincount(crowd.candidate, None if crowd.weight is None else crowd.weight**2, len(every.values))
+
+    def others(values: np.ndarray) -> np.ndarray:
+        return np.bincount(every.instance, values, crowd.n_items)[item] - np.append(values, 0)[answer]
+
+    alike = np.bincount(item, beliefs * others(crowd.support**2 - squares), crowd.n_items)
+    pairs = np.bincount(item, beliefs * (others(crowd.support) ** 2 - others(squares)), crowd.n_items)
+    herding = held or Herding(float((alike.sum() + 1) / (pairs.sum() + 2)))
+    rate = (alike + POOLED_PAIRS * herding.rate) / (pairs + POOLED_PAIRS)
+    temperature = 1 + tuning.HERDING * rate * (votes - 1).clip(0)
+    # The answer that no one gave is one more option. What rounding leaves of it is no evidence for it.
+    rest = 1 - np.bincount(item, beliefs, crowd.n_items)
+    options, owner = np.append(beliefs, np.where(rest > 1e-9, rest, 0)), np.append(item, np.arange(crowd.n_items))
+    chances = normalise((safe_log(options) / temperature[owner])[:, None], owner)[: len(item), 0]
+    return chances * (1 - tuning.OPEN_DOUBT / votes.clip(1, 5))[item], herding

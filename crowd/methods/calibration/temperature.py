@@ -1,0 +1,108 @@
+"""A closed set's confidence, given that workers err together.
+
+Real crowds do, so n workers who agree prove less than n independent ones would. The crowd is taken to be as dependent
+as real ones are, unless it has enough items with enough votes to show otherwise.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import xlogy
+
+from factorgraph.blocks import normalise, safe_log
+from factorgraph.models import tuning
+
+from .judged import Judged
+
+
+@dataclass(frozen=True, eq=False)
+class Dependence:
+    """How far a crowd's workers err together.
+
+    Attributes:
+        correlation: Of two workers' being right on one item, given its truth.
+        unseen: The further correlation that so few items with so few votes could hide.
+        agreement: The chance that two votes drawn from one item are the same.
+        information: ``(workers,)`` the nats that each one's judgment tells.
+    """
+
+    correlation: float
+    unseen: float
+    agreement: float
+    information: np.ndarray
+
+    @classmethod
+    def of(cls, judged: Judged, beliefs: np.ndarray) -> Dependence:
+        """Measured against ``(items, classes)`` beliefs about the truths."""
+        counts, several, ones = judged.pseudo_counts(beliefs), judged.voters > 1, np.ones(judged.crowd.n_labels)
+        # A worker who gives only one label is right or wrong by the truth alone, and so shows no correlation.
+        votes = judged.per_item(1.0 * (np.count_nonzero(judged.crowd.habits, axis=1) > 1)[:, None])[:, 0]
+        showing = ((votes - tuning.ABSORBED_VOTES).clip(0) / votes.clip(1)).sum()
+        return cls(
+            _correlation(judged, beliefs, np.einsum("kcc->kc", counts) / (counts @ ones)),
+            tuning.BLINDNESS / float(np.sqrt(showing + 1e-9)),
+            float((several @ (judged.shares**2 @ ones) + 0.5) / (several.sum() + 1)),
+            _information(counts, (np.ones(len(beliefs)) @ beliefs + 1) / (len(beliefs) + len(ones))),
+        )
+
+    @property
+    def level(self) -> float:
+        """From 0 for workers who are shown to be independent, to 1 for a usual crowd."""
+        return min((self.correlation + self.unseen) / tuning.USUAL_CORRELATION, 1.0)
+
+    def temperature(self, judged: Judged) -> np.ndarray:
+        """``(items, 1)`` what to divide each item's log evidence by."""
+        # Workers who tell nothing cannot be counted twice, so the number that matters weighs each by what they tell.
+        roots, total = judged.per_item(np.column_stack([np.sqrt(self.information), self.information])).T
+        informative = roots**2 / total.clip(1e-300)
+        return 1 + self.level * tuning.DISCOUNT * self.agreement**tuning.AGREEMENT_POWER * informative[:, None]
+
+    def hedged(self, judged: Judged, chances: np.ndarray) -> np.ndarray:
+        """Probabilities with some weight on the plain vote shares, and some on the votes' saying nothing."""
+        chances = chances + self.level * tuning.VOTE_SHARE * (judged.voters > 0)[:, None] * (judged.shares - chances)
+        return chances + self.level * tuning.DOUBT / judged.voters.clip(1)[:, None] * (1 / chances.shape[1] - chances)
+
+    def remark(self, temperature: np.ndarray) -> str:
+        if self.level < 0.5:
+            found = f"Workers err nearly independently (correlation {self.correlation:.2f})."
+        elif self.correlation > self.unseen:
+            found = f"Workers err together (correlation {self.correlation:.2f})."
+        else:
+            found = "There are too few items or votes to show that workers err independently, so that is not assumed."
+        return f"{found} A typical item's votes count {1 / np.median(temperature):.0%} of what independent votes would."
+
+
+def tempered(judged: Judged, beliefs: np.ndarray, prior: np.ndarray, temperature: np.ndarray) -> np.ndarray:
+    """``(items, classes)`` log odds: the evidence in the beliefs over the temperature, plus the class ``prior``."""
+    log_prior = safe_log(prior)
+    logs = (safe_log(beliefs) - log_prior) / temperature + log_prior / temperature**tuning.PRIOR_POWER
+    return logs if logs.shape[1] <= 2 else logs + _lumped(judged, logs, temperature)
+
+
+def _lumped(judged: Judged, logs: np.ndarray, temperature: np.ndarray) -> np.ndarray:
+    """The shift that tempers the classes that no one chose as one, so that their number does not lift them."""
+    unchosen = judged.shares < 1e-9
+    # Of n equal classes, tempering each would give n^(1 - 1/T) times what tempering their sum does.
+    weights = normalise(np.where(unchosen, logs - logs.max(axis=1, keepdims=True), -1e3))
+    together = safe_log(weights**temperature @ np.ones(logs.shape[1]))[:, None] / temperature
+    return unchosen * together
+
+
+def _correlation(judged: Judged, beliefs: np.ndarray, right: np.ndarray) -> float:
+    """The mean product of two workers' residuals on one item, over the most that it could be."""
+    classes, votes = judged.crowd.n_labels, judged.crowd.votes.clip(1)
+    residual, spread = np.eye(classes) - right[:, :, None], np.sqrt(right * (1 - right))
+    seen, most = (
+        (beliefs * (total(values) ** 2 - total(values**2))) @ np.ones(classes) @ (1 / votes)
+        for total, values in ((judged.total, residual), (judged.per_item, spread))
+    )
+    return float(np.clip(seen / (most + 1e-9), 0, 1))
+
+
+def _information(counts: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """``(workers,)`` the mutual information of a judgment and the truth."""
+    rates = counts / (counts @ np.ones(len(shares)))[:, :, None]
+    given = shares @ rates
+    return (xlogy(rates, rates) @ np.ones(len(shares)) @ shares - xlogy(given, given).sum(axis=1)).clip(1e-12)

@@ -1,0 +1,45 @@
+"""What was found out about labels and workers, as lines for the summary and as facts for ``summary.json``."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from factorgraph.crowd.coding import Coded
+from factorgraph.crowd.dataset import Dataset
+from factorgraph.crowd.reading.arrays import take
+
+Findings = tuple[list[str], dict[str, Any]]
+
+SHOWN, LONGEST = 6, 30
+
+
+def stray_findings(data: Coded) -> Findings:
+    if data.strays is None:
+        return [], {}
+    counts = np.bincount(data.strays.label, minlength=len(data.labels))
+    order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    names = take(data.labels, order).to_pylist()
+    line = f"Stray labels, too rare to be classes, set aside in {counts.sum():,} judgments: {_listed(names)}."
+    return [line] * bool(names), {"stray_labels": dict(zip(names, counts[order].tolist(), strict=True))}
+
+
+def copy_findings(data: Dataset, voice: np.ndarray) -> Findings:
+    leaders = np.flatnonzero(np.bincount(voice) > 1)
+    groups = [take(data.workers, np.flatnonzero(voice == leader)).to_pylist() for leader in leaders.tolist()]
+    lines = [f"These workers answer so alike that they share one vote: {_listed(group)}." for group in groups[:SHOWN]]
+    lines += [f"So do {len(groups) - SHOWN:,} more groups, listed in summary.json."] * (len(groups) > SHOWN)
+    return lines, {"copying_workers": groups} if groups else {}
+
+
+def rule_findings(data: Dataset, weights: np.ndarray) -> Findings:
+    names = take(data.workers, np.flatnonzero(weights.any(axis=1))).to_pylist()
+    line = f"These sources give one label or are silent, so each counts by how selective it is: {_listed(names)}."
+    return ([line], {"one_sided_sources": names}) if names else ([], {})
+
+
+def _listed(names: Sequence[str]) -> str:
+    shown = ", ".join(repr(name[:LONGEST] + "…" * (len(name) > LONGEST)) for name in names[:SHOWN])
+    return shown + f" and {len(names) - SHOWN:,} more, listed in summary.json" * (len(names) > SHOWN)

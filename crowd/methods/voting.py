@@ -1,0 +1,43 @@
+"""Majority voting."""
+
+import numpy as np
+
+from factorgraph.models import BCC, CTM, Crowd
+from factorgraph.posterior import Categorical
+
+from .fit import Fit
+from .method import Method
+from .runner import Runner, Settings
+
+SMOOTHING = 0.25
+"""The votes added to each class where vote shares are used as probabilities."""
+
+
+class Voting(Method):
+    def infer(self, runner: Runner) -> Fit:
+        is_open = runner.data.coding.open
+        shares, softened = (vote(runner.crowd, is_open, extra) for extra in (0, SMOOTHING))
+        return runner.result(shares, softened=softened.probabilities, reference=reference(runner, is_open))
+
+
+def reference(runner: Runner, open_answers: bool) -> np.ndarray:
+    """A model's truth, to judge workers by. In vote shares, a worker's own vote would be the proof of itself."""
+    crowd = runner.data.crowd
+    model = CTM() if open_answers else BCC(strength=crowd.n_labels**2)
+    apart = Runner(Settings(n_jobs="auto" if runner.settings.n_jobs != 1 else 1), runner.data)
+    return apart.run("reference", model.graph(crowd), lambda: model.start(crowd), passes=10)["truth"].probabilities
+
+
+def vote(crowd: Crowd, open_answers: bool, extra: float) -> Categorical:
+    """Each label's share of an item's votes, with ``extra`` votes added to each, except where gold is known."""
+    gold = np.full(crowd.n_items, -1) if crowd.gold is None else crowd.gold
+    if open_answers:
+        own = crowd.candidates
+        support, votes, known = crowd.support, crowd.votes[own.instance], gold[own.instance]
+        labels, options = own.values, np.diff(own.starts)[own.instance] + 1
+    else:
+        support, votes, known = crowd.tally, crowd.votes[:, None], gold[:, None]
+        labels, options = np.arange(crowd.n_labels), np.asarray(crowd.n_labels)
+    extra = max(extra, 1e-300)
+    shares = np.where(known >= 0, known == labels, (support + extra) / (votes + extra * options))
+    return Categorical(np.where(shares < 1e-200, 0, shares), crowd.n_labels, crowd.candidates if open_answers else None)
