@@ -1,6 +1,7 @@
 """The public data sets, which lie outside the project."""
 
 import os
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
@@ -9,12 +10,13 @@ DATA = Path(os.environ.get("FACTORGRAPH_SHARED", Path(__file__).parents[2] / "sh
 
 
 def folders(kind: str) -> list[Path]:
-    """The sets of a kind, "closed" or "open"."""
+    """The sets of a kind, "closed", "varied" or "open"."""
     if not DATA.is_dir():
         raise SystemExit(f"no real data in {DATA}: set FACTORGRAPH_SHARED")
     return sorted(folder for folder in (DATA / kind).iterdir() if folder.is_dir())
 
 
+@cache
 def table(folder: Path, name: str) -> pd.DataFrame | None:
     path = folder / f"{name}.csv"
     return pd.read_csv(path, dtype=str, keep_default_na=False) if path.exists() else None

@@ -81,6 +81,7 @@ def _record_types() -> dict[str, type]:
     """The dataclasses that a saved fit may hold. Their names and fields are part of the format."""
     from factorgraph.crowd.methods.auto.closed_sets import ClosedChoices, Speakers
     from factorgraph.crowd.methods.auto.open_answers import OpenChoices
+    from factorgraph.crowd.methods.auto.separate_crowds import Shares
     from factorgraph.crowd.methods.auto.side_evidence import SideWeights
     from factorgraph.crowd.methods.calibration.closed_sets import Calibration
     from factorgraph.crowd.methods.calibration.gold import Correction
@@ -88,5 +89,16 @@ def _record_types() -> dict[str, type]:
     from factorgraph.crowd.methods.calibration.open_answers import Herding
     from factorgraph.crowd.methods.calibration.temperature import Dependence
 
-    choices = ClosedChoices, Speakers, SideWeights, OpenChoices, Calibration, Correction, Dependence, Herding, Wrapped
+    choices = (
+        ClosedChoices,
+        Speakers,
+        Shares,
+        SideWeights,
+        OpenChoices,
+        Calibration,
+        Correction,
+        Dependence,
+        Herding,
+        Wrapped,
+    )
     return {kind.__name__: kind for kind in (Candidates, Categorical, Coding, Learned, Recipe, *choices)}

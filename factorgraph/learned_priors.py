@@ -80,6 +80,7 @@ class Pooled(Prior):
         teams: Each owner's team, within which the matrices are pooled.
         pseudo_counts: ``(owners, classes, classes)`` as learned so far.
         floor: Added to every cell, beyond the rows' ``strength``.
+        leaning: How many observations the crowd's accuracy is worth in an owner's own.
     """
 
     strength: float
@@ -87,6 +88,7 @@ class Pooled(Prior):
     teams: np.ndarray | None = None
     pseudo_counts: np.ndarray | None = None
     floor: float = 0.0
+    leaning: float = 10.0
 
     def cell(self, table: Table, index: Index) -> np.ndarray:
         if self.pseudo_counts is None:
@@ -122,7 +124,7 @@ class Pooled(Prior):
         plain = skill * eye + (1 - skill) * self.popularity
         common = (_shares(pooled + classes * plain) + plain) / 2
         usual = _shares(pooled.sum(axis=1) + self.popularity) @ np.diag(common)
-        own = (hits + 10 * (chance + skill * (1 - chance))) / (seen + 10)
+        own = (hits + self.leaning * (chance + skill * (1 - chance))) / (seen + self.leaning)
         tilt = (own / (1 - own) * (1 - usual) / usual - 1)[:, None] * np.diag(common)
         scale = self.strength / (1 + tilt)
         # One product scales every owner's rows, where broadcasting over so few columns would be slow.

@@ -44,9 +44,13 @@ def rule_weights(total: Total) -> np.ndarray:
     checks = total(partial(_checks, suspects))
     (checked, confirmed), given, items = checks[:, : len(habits)], checks[0, len(habits) : -1], checks[0, -1]
     base = (given + 1) / (given + 1).sum()
-    chance, others = base @ base, checks[:, : len(habits)] @ ~suspects
-    # The other workers can check a source only as far as they agree among themselves.
-    reliability = max(others[1] - chance * others[0], 0) / ((1 - chance) * others[0] + 1)
+    # The other workers can check a source only as far as they agree, among themselves or with such sources.
+    chance = np.where(suspects, base[label], base @ base) * checked
+    reliability = max(
+        max((confirmed - chance) @ own, 0) / ((checked - chance) @ own + 1) for own in (suspects, ~suspects)
+    )
+    # Their own errors hide part of a source's precision.
+    confirmed = (chance + (confirmed - chance) / np.sqrt(reliability + 1e-9)).clip(0, checked)
     rarity = np.log1p(habits.shape[1] * (items - volume).clip(0) / volume.clip(1e-9))
     expected = tuning.RULE_TRUST * expit(logit(base[label]) + rarity)
     precision = (reliability * confirmed + expected) / (reliability * checked + tuning.RULE_TRUST)

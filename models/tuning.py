@@ -23,6 +23,9 @@ FULL_CLASS = 0.02
 STRENGTH_POWER = 3.0
 """A confusion row's prior has the mass classes ** this: with more classes, a worker's own pattern is harder to tell."""
 
+LEANING = 5.0
+"""How many judgments the crowd's accuracy is worth in a worker's own."""
+
 FLOOR = 0.5
 """Added to each confusion cell. VMP weighs a count n as about n - 1/2, which would flatter workers with few errors."""
 
@@ -60,8 +63,11 @@ ONE_SIDED_CHANCE = 0.05
 RULE_TRUST = 2.0
 """How many checked items a one-sided source's rarity is worth, as a sign of its precision."""
 
-OWN_SHARES_ODDS = 20.0
-"""The Bayes factor at which a crowd that shares no item with the rest gets class shares of its own."""
+CASELOAD_ODDS = 2.0
+"""Items get class shares of their own where their workers see a class at these times its usual odds."""
+
+CASELOAD_ITEMS = 20.0
+"""The usual items added to each worker's caseload."""
 
 # The fit of a closed set
 
@@ -78,11 +84,11 @@ PASSES = 30
 """Passes of the second fit."""
 
 ANCHOR = 1.0
-"""An item with n voters holds the class shares to the vote shares by this / (n - 1) observations."""
+"""An item holds the class shares to the vote shares by this many observations, over its voters after the first."""
 
 # Calibration of a closed set
 
-USUAL_CORRELATION = 0.075
+USUAL_CORRELATION = 0.085
 """The correlation of workers' errors from which they count as fully as dependent as real crowds are."""
 
 BLINDNESS = 0.5
@@ -100,8 +106,11 @@ AGREEMENT_POWER = 1.7
 PRIOR_POWER = 0.5
 """The class prior is divided by this power of the temperature. At 1, a rare class would become common."""
 
-VOTE_SHARE = 0.09
-"""The weight of the plain vote shares in a dependent crowd, for the chance that the model trusts the wrong workers."""
+VOTE_SHARE = 0.08
+"""The least weight of the plain vote shares in a dependent crowd, for the chance that the model trusts the wrong workers."""
+
+STRANGERS = 20.0
+"""An item with this many one-off workers is worth its vote shares by half, since nothing shows how they err."""
 
 DOUBT = 0.15
 """This over an item's voters is the chance, in a dependent crowd, that the votes say nothing of its truth."""
@@ -117,8 +126,8 @@ GOLD_SLACK = 0.5
 GOLD_SPREAD = 0.3
 """The prior spread of the factor that random gold puts on the log odds."""
 
-GOLD_SWAY = 300.0
-"""For n gold items, the class biases and the trust in workers that they teach have the spread n / (n + this)."""
+GOLD_SWAY = 200.0
+"""The number of gold items at which the class biases and the trust in workers that they teach have half their say."""
 
 GOLD_ROW = 5.0
 """How many gold items a worker's confusion row, as the crowd shows it, is worth."""
@@ -136,7 +145,7 @@ SIDE_TEMPERATURE = 2.0
 
 # Open answers
 
-STAGES = 3
+STAGES = 2
 """How often popular answers and common mistakes are estimated, each time from the last fit."""
 
 OPEN_PASSES = 15

@@ -10,6 +10,7 @@ import numpy as np
 from factorgraph.crowd.coding import Coded
 from factorgraph.crowd.dataset import Dataset
 from factorgraph.crowd.reading.arrays import take
+from factorgraph.models import Crowd
 
 Findings = tuple[list[str], dict[str, Any]]
 
@@ -38,6 +39,12 @@ def rule_findings(data: Dataset, weights: np.ndarray) -> Findings:
     names = take(data.workers, np.flatnonzero(weights.any(axis=1))).to_pylist()
     line = f"These sources give one label or are silent, so each counts by how selective it is: {_listed(names)}."
     return ([line], {"one_sided_sources": names}) if names else ([], {})
+
+
+def crowd_findings(crowd: Crowd) -> Findings:
+    items = 0 if crowd.separate is None else np.count_nonzero(crowd.separate.crowd)
+    line = f"Items whose workers see another mix of classes than the rest do, and so have their own prior: {items:,}."
+    return [line] * bool(items), {}
 
 
 def _listed(names: Sequence[str]) -> str:

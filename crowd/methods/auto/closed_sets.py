@@ -13,16 +13,18 @@ from math import ceil
 
 import numpy as np
 
+from factorgraph.blocks import normalise, safe_log
 from factorgraph.models import EBCC, Crowd, tuning
 from factorgraph.models.one_sided import graph_with_rules, rule_weights, with_rules
 from factorgraph.posterior import Posterior
 
 from ..calibration.closed_sets import Calibration, Calibrator
-from ..findings import copy_findings, rule_findings
+from ..calibration.judged import Judged
+from ..findings import copy_findings, crowd_findings, rule_findings
 from ..fit import Fit
 from ..runner import Runner
 from .copying import as_voices, find_voices, held_voices
-from .separate_crowds import find_crowds, separately
+from .separate_crowds import Shares
 from .side_evidence import SideWeights, side_evidence
 
 WARM_SHARE = 0.1
@@ -34,76 +36,60 @@ WARM_JUDGMENTS = 20_000
 
 @dataclass(frozen=True, eq=False)
 class Speakers:
-    """Who speaks, and what the priors rest on.
-
-    Attributes:
-        voice, crowd: ``(workers,)`` the worker whose vote each one shares, and each one's separate crowd.
-        rules: ``(workers, classes)`` the evidence of one-sided sources.
-        share_totals: ``(crowds, classes)`` the sum of the items' vote shares.
-        anchor: How many observations of the class shares each item's vote shares count as.
-    """
+    """``(workers,)`` the worker whose vote each shares, and ``(workers, classes)`` one-sided sources' evidence."""
 
     voice: np.ndarray
-    crowd: np.ndarray
     rules: np.ndarray
-    share_totals: np.ndarray
-    anchor: float
 
 
 @dataclass(frozen=True, eq=False)
 class ClosedChoices:
     speakers: Speakers
+    shares: Shares
     side: SideWeights | None
     calibration: Calibration
 
 
 def fit_closed(runner: Runner) -> Fit:
     data, held = runner.data.kept, runner.choices
-    speakers, voices = _held_speakers(runner, held.speakers) if held else _speakers(runner.data.crowd)
-    crowd = with_rules(replace(voices, gold=None, topic=None, whole=speakers.share_totals.sum(axis=0)), speakers.rules)
-    if len(speakers.share_totals) > 1:
-        crowd = replace(crowd, separate=replace(separately(voices, speakers.crowd), share_totals=speakers.share_totals))
+    voice = held_voices(runner, held.speakers.voice) if held else find_voices(runner.data.crowd, closed=True)
+    voices = as_voices(runner.data.crowd, voice)
+    rules = runner.moved("worker", held.speakers.rules) if held else rule_weights(lambda count: count(voices))[voice]
+    judged = Judged(voices)
+    crowd = with_rules(voices, rules)
+    modelled = judged if crowd is voices else Judged(crowd)
+    shares = (
+        replace(held.shares, caseload=runner.moved("worker", held.shares.caseload))
+        if held
+        else Shares.of(judged, modelled)
+    )
+    crowd = replace(crowd, gold=None, topic=None, whole=shares.totals.sum(axis=0), separate=shares.separate(modelled))
 
-    posterior = _trust(runner, crowd, voices.voters > 1, speakers.anchor)
-    shares = posterior["share"].mean()
-    prior = shares if crowd.separate is None else shares[crowd.separate.crowd]
-    calibrator = Calibrator(runner, voices, posterior["truth"].probabilities, prior, held and held.calibration)
+    posterior = _trust(runner, crowd, voices.voters > 1, shares.anchor)
+    beliefs, prior = posterior["truth"].probabilities, posterior["share"].mean()
+    prior = prior if crowd.separate is None else prior[crowd.separate.crowd]
+    if held:
+        # Workers who are all new may be another crowd, so the classes that the fit saw say nothing of their items.
+        known = runner.moved("worker", np.ones((len(held.speakers.voice), 1)))
+        strange = (judged.per_item(known) == 0) & (voices.voters > 0)[:, None]
+        beliefs = np.where(strange, normalise(safe_log(beliefs / prior)), beliefs)
+        prior = np.where(strange, 1 / crowd.n_labels, prior)
+    calibrator = Calibrator(runner, judged, beliefs, prior, held and held.calibration)
     side = side_evidence(runner, calibrator, held and held.side)
     calibration, fields = calibrator.finish(sum(side.evidence.values()))
 
-    (copying, copy_facts), (rules, rule_facts) = (
-        copy_findings(data, speakers.voice),
-        rule_findings(data, speakers.rules),
-    )
-    separate = f"Crowds that share no item with the rest and have a class mix of their own: {len(shares) - 1:,}."
-    fields["remarks"] += [*copying, *rules, *[separate] * (crowd.separate is not None), *side.remarks]
-    fields["facts"] |= copy_facts | rule_facts
+    for remarks, facts in copy_findings(data, voice), rule_findings(data, rules), crowd_findings(crowd):
+        fields["remarks"] += remarks
+        fields["facts"] |= facts
+    fields["remarks"] += side.remarks
     return runner.result(
         posterior=posterior,
         evidence=side.evidence | ({} if crowd.evidence is None else {"one-sided sources": crowd.evidence}),
         words=side.words,
         word_counts=side.word_counts,
-        choices=ClosedChoices(speakers, side.weights, calibration),
+        choices=ClosedChoices(Speakers(voice, rules), shares, side.weights, calibration),
         **fields,
     )
-
-
-def _speakers(crowd: Crowd) -> tuple[Speakers, Crowd]:
-    """Who speaks, and the crowd with its copiers as one voice."""
-    voice = find_voices(crowd, closed=True)
-    voices = as_voices(crowd, voice)
-    rules, separate = rule_weights(lambda count: count(voices))[voice], find_crowds(voices)[voice]
-    totals = separately(voices, separate).share_totals if separate.any() else voices.share_totals[None]
-    # The fewer votes an item has, the less it can show of the class shares by itself.
-    pull = (1 / (voices.voters[voices.voters > 1] - 1)).sum() / max(np.count_nonzero(voices.voters), 1)
-    return Speakers(voice, separate, rules, totals, tuning.ANCHOR * float(pull)), voices
-
-
-def _held_speakers(runner: Runner, held: Speakers) -> tuple[Speakers, Crowd]:
-    """The same, as an earlier fit found. A new worker is an ordinary one, of crowd 0."""
-    voice = held_voices(runner, held.voice)
-    crowd, rules = runner.moved("worker", held.crowd), runner.moved("worker", held.rules)
-    return replace(held, voice=voice, crowd=crowd, rules=rules), as_voices(runner.data.crowd, voice)
 
 
 def _trust(runner: Runner, crowd: Crowd, teaches: np.ndarray, anchor: float) -> Posterior:

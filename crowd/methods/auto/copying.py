@@ -71,7 +71,9 @@ def _copiers(differed: np.ndarray, by_chance: np.ndarray, limit: float) -> np.nd
             apart + tuning.COPY_MARGIN / (1 + (members.sum() - 2) * chance / alone[members].max(initial=chance))
         ) / chance
         # Either the cluster errs together or its witnesses do. The larger side is believed, unless it is too alike.
-        if distance > tuning.ALIKE_DISTANCE and len(np.unique(group[members])) > len(np.unique(group[witness])) + 1:
+        # One witness alone shows nothing.
+        voices, witnesses = len(np.unique(group[members])), len(np.unique(group[witness]))
+        if witnesses < 2 or (distance > tuning.ALIKE_DISTANCE and voices > witnesses + 1):
             continue
         weight = 1 / np.bincount(group)[group]
         if distance < tuning.COPY_SHARE * _independent(members * weight, witness * weight, differed, by_chance):
@@ -108,8 +110,6 @@ def _independent(members: np.ndarray, witnesses: np.ndarray, differed: np.ndarra
     Two workers' kappa is the product of their skills, which gives the members' skill from the witnesses'.
     """
     apart, chance = differed @ witnesses, by_chance @ witnesses
-    if not members @ chance:
-        return 0.0
     with_members, among = ((own @ (chance - apart)) / max(own @ chance, 1e-9) for own in (members, witnesses))
     skill_squared = (with_members**2 + tuning.COPY_DOUBT) / (max(among, 0) + tuning.COPY_DOUBT)
     return max(1 - skill_squared, tuning.COPY_FLOOR * (1 - with_members))

@@ -1,38 +1,65 @@
-"""Crowds that share no item, and whose classes are mixed differently.
+"""Crowds that judge items of their own, with another mix of classes.
 
-Under one class prior, the smaller would seem to be biased workers on ordinary items, and nothing could show otherwise.
+Under one class prior, the smaller crowd would seem to be biased workers on ordinary items. A biased worker shows in
+the other votes on the same items, but a whole crowd that shares few items with the rest cannot be told from its items.
+So the items go into crowds by their workers' caseloads, and each crowd has class shares of its own.
 """
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.special import gammaln
+from scipy.special import logit
 
 from factorgraph.models import tuning
-from factorgraph.models.crowd import Crowd, Separate
+from factorgraph.models.crowd import Separate
+
+from ..calibration.judged import Judged
 
 
-def find_crowds(crowd: Crowd) -> np.ndarray:
-    """``(workers,)`` each one's crowd. Crowd 0 holds all those whose class mix does not differ from the whole's."""
-    from scipy.sparse.csgraph import connected_components
+@dataclass(frozen=True, eq=False)
+class Shares:
+    """What the class prior rests on.
 
-    neighbours = np.flatnonzero(crowd.item[1:] == crowd.item[:-1])
-    ends = crowd.worker[neighbours], crowd.worker[neighbours + 1]
-    links = coo_array((np.ones(len(neighbours), bool), ends), shape=(crowd.n_workers, crowd.n_workers))
-    count, component = connected_components(links, directed=False)
-    if count == 1:
-        return component
-    totals, classes = separately(crowd, component).share_totals, crowd.n_labels
-    own = gammaln(totals + 1).sum(axis=1) + gammaln(classes) - gammaln(totals.sum(axis=1) + classes)
-    differs = own - totals @ np.log(crowd.popularity) > np.log(tuning.OWN_SHARES_ODDS)
-    return (np.cumsum(differs) * differs)[component].astype(np.int32)
+    Attributes:
+        usual: ``(classes,)`` the mean vote shares.
+        caseload: ``(workers, classes)`` how far those of each worker's items differ from them.
+        totals: ``(crowds, classes)`` the sum of the vote shares of each crowd's items.
+        anchor: How many observations of the class shares an item's vote shares count as.
+    """
+
+    usual: np.ndarray
+    caseload: np.ndarray
+    totals: np.ndarray
+    anchor: float
+
+    @classmethod
+    def of(cls, everyone: Judged, modelled: Judged) -> Shares:
+        """``modelled`` lacks the votes of one-sided sources, whose caseload is already their evidence."""
+        voted, voters = (modelled.crowd.votes > 0)[:, None], everyone.voters[everyone.voters > 0]
+        usual = (voted[:, 0] @ modelled.shares + 1) / (voted.sum() + modelled.crowd.n_labels)
+        caseload = modelled.per_worker(modelled.shares - usual)
+        caseload /= (modelled.crowd.volume + tuning.CASELOAD_ITEMS)[:, None]
+        crowd = _crowds(modelled, usual, caseload)
+        totals = np.column_stack([np.bincount(crowd, share * (everyone.voters > 0)) for share in everyone.shares.T])
+        # The fewer votes an item has, the less it can show of the class shares by itself.
+        return cls(
+            usual, caseload, totals, tuning.ANCHOR * float((1 / (voters - 1).clip(1)).sum() / max(len(voters), 1))
+        )
+
+    def separate(self, modelled: Judged) -> Separate | None:
+        """The items' crowds, where there are several."""
+        if len(self.totals) == 1:
+            return None
+        crowd = _crowds(modelled, self.usual, self.caseload)
+        seen = np.flatnonzero(self.totals.any(axis=1))
+        return Separate(np.where(np.isin(crowd, seen), crowd, 0), self.totals)
 
 
-def separately(crowd: Crowd, crowd_of_worker: np.ndarray) -> Separate:
-    """Each item's crowd, which is the last of its workers', and the crowds' vote shares."""
-    of_item, size = np.zeros(crowd.n_items, np.int32), crowd_of_worker.max() + 1
-    np.maximum.at(of_item, crowd.item, crowd_of_worker[crowd.worker])
-    cell = of_item[crowd.item] * np.int64(crowd.n_labels) + crowd.label
-    totals = np.bincount(cell, crowd.weights(slice(None)) / crowd.votes[crowd.item], size * crowd.n_labels)
-    return Separate(of_item, totals.reshape(size, crowd.n_labels))
+def _crowds(judged: Judged, usual: np.ndarray, caseload: np.ndarray) -> np.ndarray:
+    """``(items,)`` 0 where an item's workers see the usual classes, and else 1 + the class that they see most of."""
+    mix = usual + judged.per_item(caseload) / judged.crowd.votes.clip(1e-9)[:, None]
+    excess = logit(mix.clip(1e-9, 1 - 1e-9)) - logit(usual.clip(1e-9, 1 - 1e-9))
+    unusual = excess.max(axis=1) > np.log(tuning.CASELOAD_ODDS)
+    return np.where(unusual, excess.argmax(axis=1) + 1, 0).astype(np.int32)

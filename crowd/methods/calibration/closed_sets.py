@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from factorgraph.blocks import normalise
-from factorgraph.models.crowd import Crowd
 from factorgraph.posterior import Categorical
 
 from ..runner import Runner
@@ -32,14 +31,18 @@ class Calibrator:
     """
 
     def __init__(
-        self, runner: Runner, crowd: Crowd, beliefs: np.ndarray, prior: np.ndarray, held: Calibration | None
+        self, runner: Runner, judged: Judged, beliefs: np.ndarray, prior: np.ndarray, held: Calibration | None
     ) -> None:
-        self.runner, self.judged, self.beliefs, self.prior, self.held = runner, Judged(crowd), beliefs, prior, held
+        self.runner, self.judged, self.beliefs, self.prior, self.held = runner, judged, beliefs, prior, held
         if held is None:
             self.dependence = Dependence.of(self.judged, beliefs)
         else:
             known = held.dependence.information
-            self.dependence = replace(held.dependence, information=runner.moved("worker", known, known.mean()))
+            self.dependence = replace(
+                held.dependence,
+                information=runner.moved("worker", known, known.mean()),
+                one_off=runner.moved("worker", held.dependence.one_off, 1),
+            )
         self.temperature = self.dependence.temperature(self.judged)
         self.log_odds = tempered(self.judged, beliefs, prior, self.temperature)
 
@@ -47,28 +50,29 @@ class Calibrator:
         """What was learned, and the fields of a fit, after adding ``(items, classes)`` log evidence."""
         judged, dependence, gold = self.judged, self.dependence, self.runner.crowd.gold
         chances = dependence.hedged(judged, normalise(self.log_odds + evidence))
+        # Caution that the data did not call for would make every worker look mediocre.
+        measured = replace(dependence, unseen=0.0).temperature(judged)
+        reference = normalise(tempered(judged, self.beliefs, self.prior, measured) + evidence)
         remarks = [dependence.remark(self.temperature)]
         facts: dict[str, Any] = {"correlation": dependence.correlation}
         correction = self.held.correction if self.held else None
         if correction:
             correction = replace(correction, relearned=self.runner.moved("worker", correction.relearned))
         elif not self.held and gold is not None and (gold[judged.voters > 0] >= 0).any():
-            correction, remark = self._checked(np.where(judged.voters > 0, gold, -1), chances)
+            correction, remark = self._checked(np.where(judged.voters > 0, gold, -1), chances, reference)
             remarks, facts["gold_was"] = [*remarks, remark], "random" if correction else "picked"
         if correction:
             chances = correction.applied(judged, chances, self.temperature)
-        # Caution that the data did not call for would make every worker look mediocre.
-        measured = replace(dependence, unseen=0.0).temperature(judged)
-        reference = normalise(tempered(judged, self.beliefs, self.prior, measured) + evidence)
         if gold is not None:
             chances[gold >= 0] = reference[gold >= 0] = gold[gold >= 0, None] == np.arange(chances.shape[1])
         fields = {"truth": Categorical(chances, chances.shape[1]), "reference": reference, "remarks": remarks}
         return Calibration(dependence, correction), fields | {"facts": facts, "correlation": dependence.correlation}
 
-    def _checked(self, gold: np.ndarray, chances: np.ndarray) -> tuple[Correction | None, str]:
+    def _checked(self, gold: np.ndarray, chances: np.ndarray, boldest: np.ndarray) -> tuple[Correction | None, str]:
         """The correction that gold calls for, if it is a random sample, and a line that says which it is."""
         said, judged, given = self.runner.settings.gold_is, self.judged, f"The {(gold >= 0).sum():,} gold labels"
-        signs = signs_of_picking(chances[judged.voters > 0], gold[judged.voters > 0]) if said == "auto" else None
+        voted = judged.voters > 0
+        signs = signs_of_picking(gold[voted], chances[voted], boldest[voted]) if said == "auto" else None
         if said == "picked" or signs:
             why = f"look picked, as {signs}" if signs else "were picked"
             overrule = " If they are a random sample, say --gold-is random." * bool(signs)

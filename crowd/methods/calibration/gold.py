@@ -13,6 +13,7 @@ from scipy.special import logit
 
 from factorgraph.blocks import normalise, safe_log
 from factorgraph.models import tuning
+from factorgraph.posterior import TIE
 
 from .judged import Judged
 from .regression import fit_weights, spaced
@@ -47,7 +48,7 @@ class Correction:
         rows = spaced(np.flatnonzero(gold >= 0), known.shape[1])
         logs, workers = safe_log(chances[rows]), ((judged.total(relearned) + own) / temperature)[rows]
         # A little gold cannot be shown to be random, so it may change the confidence but hardly a label.
-        sway = len(rows) / (len(rows) + tuning.GOLD_SWAY)
+        sway = 1 / (1 + (tuning.GOLD_SWAY / len(rows)) ** 2)
         (scale, trust), biases = fit_weights(
             logs,
             [logs, workers],
@@ -63,14 +64,17 @@ class Correction:
         return normalise(self.scale * safe_log(chances) + self.biases + judged.total(self.relearned) / temperature)
 
 
-def signs_of_picking(chances: np.ndarray, gold: np.ndarray) -> str | None:
-    """Why gold is no random sample of the items that have these ``(items, classes)`` chances, or None if it may be."""
+def signs_of_picking(gold: np.ndarray, chances: np.ndarray, boldest: np.ndarray) -> str | None:
+    """Why gold is no random sample of the items, or None if it may be.
+
+    Its errors and classes should be about those that the ``(items, classes)`` chances expect, or that the ``boldest``
+    ones do, which assume no dependence beyond what was measured, or lie between.
+    """
     known = np.flatnonzero(gold >= 0)
-    top, size = chances.max(axis=1), len(known)
-    errors = np.count_nonzero(chances[known, gold[known]] < top[known] * (1 - 1e-9))
-    seen = np.append(errors, np.bincount(gold[known], minlength=chances.shape[1]))
-    expected = np.append(1 - top.mean(), chances.mean(axis=0)).clip(1e-4, 1 - 1e-4)
-    share = (seen + 0.5) / (size + 1)
+    size, errors = len(known), np.count_nonzero(chances[known, gold[known]] < chances[known].max(axis=1) * TIE)
+    share = (np.append(errors, np.bincount(gold[known], minlength=chances.shape[1])) + 0.5) / (size + 1)
+    ends = np.sort([np.append(1 - own.max(axis=1).mean(), own.mean(axis=0)) for own in (chances, boldest)], axis=0)
+    expected = share.clip(*ends).clip(1e-4, 1 - 1e-4)
     variance = 1 / (size * np.minimum(share * (1 - share), expected * (1 - expected)))
     surprise = np.abs(logit(share) - logit(expected)) / np.sqrt(tuning.GOLD_SLACK**2 + variance)
     if surprise.max() <= tuning.GOLD_SURPRISE:

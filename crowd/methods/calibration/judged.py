@@ -23,6 +23,10 @@ class Judged:
         """``(items, columns)`` the sum of ``values[worker, column]`` over each item's judgments."""
         return self.keys.to_rows(np.repeat(values, self.crowd.n_labels, axis=0))
 
+    def per_worker(self, values: np.ndarray) -> np.ndarray:
+        """``(workers, columns)`` the sum of ``values[item, column]`` over each worker's judgments."""
+        return self.keys.to_keys(values).reshape(self.crowd.n_workers, -1, values.shape[1]).sum(axis=1)
+
     def counts(self, beliefs: np.ndarray) -> np.ndarray:
         """``(workers, classes, classes)`` of true and given labels."""
         size = self.crowd.n_labels

@@ -15,6 +15,7 @@ from ..fit import Fit
 from ..method import Method
 from ..runner import Runner
 from .closed_sets import Calibration, Calibrator
+from .judged import Judged
 from .open_answers import Herding, softened
 
 
@@ -65,7 +66,9 @@ class Calibrating(Method):
             shares = held.shares if held else sizes / sizes.sum()
             # A model that allows only the labels given leaves an item with no judgment without beliefs.
             beliefs = np.where(truth.probabilities.any(axis=1, keepdims=True), truth.probabilities, shares)
-            calibration, fields = Calibrator(runner, data.crowd, beliefs, shares, held and held.calibration).finish()
+            calibration, fields = Calibrator(
+                runner, Judged(data.crowd), beliefs, shares, held and held.calibration
+            ).finish()
             choices = Wrapped(fit.choices, calibration, shares)
         fields |= {"remarks": fit.remarks + fields["remarks"], "facts": {**fit.facts, **fields["facts"]}}
         return replace(fit, data=data, softened=None, choices=choices, **fields)

@@ -25,13 +25,17 @@ class Dependence:
         correlation: Of two workers' being right on one item, given its truth.
         unseen: The further correlation that so few items with so few votes could hide.
         agreement: The chance that two votes drawn from one item are the same.
+        departure: The share of the leading labels' votes that the model gives up by choosing other labels.
         information: ``(workers,)`` the nats that each one's judgment tells.
+        one_off: ``(workers,)`` 1 for a worker with one judgment, and soon 0 with more.
     """
 
     correlation: float
     unseen: float
     agreement: float
+    departure: float
     information: np.ndarray
+    one_off: np.ndarray
 
     @classmethod
     def of(cls, judged: Judged, beliefs: np.ndarray) -> Dependence:
@@ -44,7 +48,9 @@ class Dependence:
             _correlation(judged, beliefs, np.einsum("kcc->kc", counts) / (counts @ ones)),
             tuning.BLINDNESS / float(np.sqrt(showing + 1e-9)),
             float((several @ (judged.shares**2 @ ones) + 0.5) / (several.sum() + 1)),
+            float(max(1 - np.vdot(beliefs, judged.shares) / judged.shares.max(axis=1).sum(), 0)),
             _information(counts, (np.ones(len(beliefs)) @ beliefs + 1) / (len(beliefs) + len(ones))),
+            judged.crowd.volume.clip(1) ** -2.0,
         )
 
     @property
@@ -61,7 +67,10 @@ class Dependence:
 
     def hedged(self, judged: Judged, chances: np.ndarray) -> np.ndarray:
         """Probabilities with some weight on the plain vote shares, and some on the votes' saying nothing."""
-        chances = chances + self.level * tuning.VOTE_SHARE * (judged.voters > 0)[:, None] * (judged.shares - chances)
+        # The further the model has left the votes, the more it risks by trusting the wrong workers.
+        votes = self.level * min(tuning.VOTE_SHARE + self.departure, 1) * (judged.voters > 0)[:, None]
+        strangers = judged.per_item(self.one_off[:, None]) ** 2
+        chances = chances + np.maximum(votes, strangers / (strangers + tuning.STRANGERS**2)) * (judged.shares - chances)
         return chances + self.level * tuning.DOUBT / judged.voters.clip(1)[:, None] * (1 / chances.shape[1] - chances)
 
     def remark(self, temperature: np.ndarray) -> str:
