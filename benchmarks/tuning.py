@@ -120,7 +120,15 @@ def failing_trials():
         return "not run"
     trials = importlib.util.module_from_spec(spec := importlib.util.spec_from_file_location("trials", path))
     spec.loader.exec_module(trials)
-    simulated = "rare_class second_crowd one_reviewer one_sided_rules colluders echoing_predictions batch_size".split()
+    simulated = [
+        "rare_class",
+        "second_crowd",
+        "one_reviewer",
+        "one_sided_rules",
+        "colluders",
+        "echoing_predictions",
+        "batch_size",
+    ]
     cases = {name: [()] for name in simulated}
     cases |= dict.fromkeys(["strays", "picked_gold", "clones"], [trials.real(folder) for folder in trials.SETS])
     holds = {

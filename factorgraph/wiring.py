@@ -217,8 +217,9 @@ def wire(
         row, instance, instances = slots, row[source], positions(instances, plate.size)[source]
 
     indices = list(dict.fromkeys([*variable.source.given, variable]))
+    # States lie in their block's own order, so that a factor on all its members needs no projection.
     latents = {
-        b: [i for i in indices if i in blocks[b].columns and (i is not variable or values is None)]
+        b: [i for i in blocks[b].columns if i in indices and (i is not variable or values is None)]
         for b in (*others, main)
     }
     axes = [latent for members in latents.values() for latent in members if isinstance(latent, Variable)]

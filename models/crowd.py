@@ -117,7 +117,7 @@ class Crowd:
 
     @property
     def firsts(self) -> np.ndarray:
-        """``(votes,)`` whether each is its worker's first on its item, if a worker's judgments of one stand together."""
+        """``(votes,)`` whether each is its worker's first on its item, given that those stand together."""
         first = np.ones(len(self.item), bool)
         first[1:] = (self.item[1:] != self.item[:-1]) | (self.worker[1:] != self.worker[:-1])
         return first

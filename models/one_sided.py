@@ -55,7 +55,9 @@ def rule_weights(total: Total) -> np.ndarray:
     expected = tuning.RULE_TRUST * expit(logit(base[label]) + rarity)
     precision = (reliability * confirmed + expected) / (reliability * checked + tuning.RULE_TRUST)
     weight = logit(precision) - logit(base[label])
-    return np.where(suspects & (weight > np.log(2)), weight, 0)[:, None] * (habits > 0)
+    # Where most of them prove to be constant workers, the few that seem precise are the lucky ones.
+    telling = suspects & (np.minimum(weight, np.median(weight[suspects])) > np.log(tuning.RULE_ODDS))
+    return np.where(telling, weight, 0)[:, None] * (habits > 0)
 
 
 def with_rules(crowd: Crowd, weights: np.ndarray) -> Crowd:

@@ -63,6 +63,9 @@ ONE_SIDED_CHANCE = 0.05
 RULE_TRUST = 2.0
 """How many checked items a one-sided source's rarity is worth, as a sign of its precision."""
 
+RULE_ODDS = 2.0
+"""The least factor by which a one-sided source's vote must raise its label's odds, or it is an ordinary worker."""
+
 CASELOAD_ODDS = 2.0
 """Items get class shares of their own where their workers see a class at these times its usual odds."""
 
@@ -71,7 +74,7 @@ CASELOAD_ITEMS = 20.0
 
 # The fit of a closed set
 
-FIRST_PASSES = 10
+FIRST_PASSES = 5
 """Passes with one confusion matrix for each worker, which find whom to trust."""
 
 LEAD = 0.25
@@ -80,7 +83,7 @@ LEAD = 0.25
 SUBTYPES = 3
 """Kinds of item in each class, such as clear and borderline, in the second fit."""
 
-PASSES = 30
+PASSES = 20
 """Passes of the second fit."""
 
 ANCHOR = 1.0
@@ -127,7 +130,7 @@ GOLD_SPREAD = 0.3
 """The prior spread of the factor that random gold puts on the log odds."""
 
 GOLD_SWAY = 200.0
-"""The number of gold items at which the class biases and the trust in workers that they teach have half their say."""
+"""At this many gold items, the class biases and the trust in workers that they teach have half their say."""
 
 GOLD_ROW = 5.0
 """How many gold items a worker's confusion row, as the crowd shows it, is worth."""

@@ -83,7 +83,7 @@ def _copiers(differed: np.ndarray, by_chance: np.ndarray, limit: float) -> np.nd
 
 
 def _clusters(differed: np.ndarray, by_chance: np.ndarray, limit: float) -> Iterator[tuple[np.ndarray, float, float]]:
-    """By average linkage up to ``limit``: each cluster as it forms, how often its two parts differ, and chance would."""
+    """Average linkage up to ``limit``: each cluster as it forms, how often its two parts differ, and chance would."""
 
     def distances(apart: np.ndarray, chance: np.ndarray) -> np.ndarray:
         distance = (apart + tuning.COPY_MARGIN) / chance.clip(1e-9)

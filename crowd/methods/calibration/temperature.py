@@ -94,7 +94,7 @@ def _lumped(judged: Judged, logs: np.ndarray, temperature: np.ndarray) -> np.nda
     """The shift that tempers the classes that no one chose as one, so that their number does not lift them."""
     unchosen = judged.shares < 1e-9
     # Of n equal classes, tempering each would give n^(1 - 1/T) times what tempering their sum does.
-    weights = normalise(np.where(unchosen, logs - logs.max(axis=1, keepdims=True), -1e3))
+    weights = normalise(np.where(unchosen, logs, -1e4))
     together = safe_log(weights**temperature @ np.ones(logs.shape[1]))[:, None] / temperature
     return unchosen * together
 
