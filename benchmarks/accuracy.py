@@ -12,8 +12,9 @@ from timing import print_table
 from factorgraph.crowd import aggregate
 from factorgraph.crowd.evaluation import Marks, mark
 from factorgraph.crowd.plots import reliability
+from factorgraph.models import BCC, BCCWords, Calibrated
 
-PEERS = {"vote": "voting", "dawid_skene": "Dawid-Skene", "bcc": "BCC (4, 1)", "ebcc": "EBCC"}
+KINDS = ("closed", "varied")
 TEXT_HELPS = ["weather_amt", "weather_cf20", "weather_crowdscale", "sentiment_polarity"]
 SCORES = ["accuracy", "log_loss", "calibration_error"]
 
@@ -22,53 +23,78 @@ def scores(labels, answers, **keywords):
     return aggregate(labels, **keywords).evaluate(answers).iloc[0][SCORES].to_numpy(float)
 
 
+def peers(kind):
+    """Accuracy, log-loss and ECE by set and peer, from the file that comes with the data."""
+    listed = pd.read_csv(DATA / kind / "peers.csv")
+    if "method" in listed:
+        return listed.set_index(["set", "method"])[["accuracy", "log_loss", "ece"]]
+    names = {"vote": "voting", "dawid_skene": "dawid_skene", "ebcc": "ebcc"}
+    wide = listed.set_index("set")
+    each = {
+        new: wide[[f"{old}_accuracy", f"{old}_log_loss", f"{old}_ece"]].set_axis(SCORES, axis=1)
+        for old, new in names.items()
+    }
+    return pd.concat(each).swaplevel()
+
+
 def closed_sets(picture):
-    peers, rows, pooled = pd.read_csv(DATA / "closed" / "peers.csv", index_col="set"), {}, {"auto": [], "voting": []}
-    for folder in folders("closed"):
-        result = aggregate(folder / "labels.csv")
-        own, voting, _ = mark(result.review, folder / "gold.csv")
-        accuracy, log_loss, error = (own.scores()[name] for name in SCORES)
-        peer = peers.loc[folder.name]
-        others = [peer[f"{name}_accuracy"] for name in PEERS]
-        rows[folder.name] = [
-            accuracy,
-            *others,
-            log_loss,
-            peer.vote_log_loss,
-            peer.ebcc_log_loss,
-            error,
-            peer.vote_ece,
-            peer.ebcc_ece,
-        ]
-        pooled["auto"].append(own)
-        pooled["voting"].append(voting)
-    rows["mean"] = np.mean(list(rows.values()), axis=0)
-    header = ["set", "auto", *PEERS.values(), "log-loss: auto", "voting", "EBCC", "ECE: auto", "voting", "EBCC"]
-    print_table(header, [[name, *(f"{value:.3f}" for value in row)] for name, row in rows.items()])
+    pooled, everything = {"auto": [], "voting": []}, []
+    for kind in KINDS:
+        theirs, rows = peers(kind), {}
+        for folder in folders(kind):
+            own, voting, _ = mark(aggregate(folder / "labels.csv").review, folder / "gold.csv")
+            others = theirs.loc[folder.name].reindex(["voting", "dawid_skene", "ebcc"]).to_numpy()
+            rows[folder.name] = np.vstack([[own.scores()[name] for name in SCORES], others])
+            pooled["auto"].append(own)
+            pooled["voting"].append(voting)
+        everything += rows.values()
+        rows["mean"] = np.mean(list(rows.values()), axis=0)
+        print_scores(kind, rows)
+    print_scores("both", {f"mean of {len(everything)}": np.mean(everything, axis=0)})
     marks = {name: Marks(*map(np.concatenate, zip(*each, strict=True))) for name, each in pooled.items()}
     reliability(marks).figure.savefig(picture, dpi=100)
 
 
+def print_scores(title, rows):
+    """Rows of ``(methods, scores)``. A method that has no figures is left out."""
+    known = ~np.isnan(next(iter(rows.values()))[:, 0])
+    methods = np.array(["auto", "voting", "Dawid-Skene", "EBCC"])[known]
+    print_table([title, *methods], [[name, *map(cell, row[known])] for name, row in rows.items()])
+
+
+def cell(values):
+    return ", ".join(f"{value:.3f}" for value in values)
+
+
 def named_models():
-    sets = [(table(folder, "labels"), table(folder, "gold")) for folder in folders("closed")]
-    lone, rows = [(thinned(labels, 1), gold) for labels, gold in sets], []
-    voting = np.array([scores(*pair, model="vote")[0] for pair in lone])
-    for model in (
-        "auto",
-        "vote",
-        "bcc",
-        "ebcc",
-        "mace",
-        "ctm",
-        "ctm-lsg",
-        "ltm-single",
-        "truthfinder",
-        "three-estimates",
-    ):
-        means = np.mean([scores(*pair, model=model) for pair in sets], axis=0)
-        gap = (np.array([scores(*pair, model=model)[0] for pair in lone]) - voting).min()
-        rows.append([model, *(f"{value:.3f}" for value in means), f"{100 * gap:+.1f}"])
-    print_table(["model", "accuracy", "log-loss", "ECE", "worst gap to voting at one vote an item, points"], rows)
+    sets = {f.name: (table(f, "labels"), table(f, "gold")) for kind in KINDS for f in folders(kind)}
+    hard = {
+        "lone": [(thinned(labels, 1), gold) for labels, gold in sets.values()],
+        "rules": [pair for name, pair in sets.items() if name.startswith("rules")],
+    }
+    rows = []
+    for model in "auto vote bcc ebcc mace ctm ctm-lsg ltm-single truthfinder three-estimates".split():  # noqa: SIM905
+        means = (
+            np.mean([scores(*pair, model=own) for pair in sets.values()], axis=0) for own in (model, Calibrated(model))
+        )
+        gaps = (
+            min(scores(*pair, model=model)[0] - scores(*pair, model="vote")[0] for pair in own) for own in hard.values()
+        )
+        rows.append([model, *map(cell, means), *(f"{100 * gap:+.1f}" for gap in gaps)])
+    print_table(["model", "as it is", "calibrated", "worst gap to voting: one vote an item", "rules"], rows)
+
+
+def bccwords_paper():
+    models = {"voting": "vote", "literal BCC": BCC(4, 1), "literal BCCWords": BCCWords(4, 1), "BCCWords": BCCWords()}
+    rows = []
+    for folder in (folder for folder in folders("closed") if folder.name.startswith("weather")):
+        labels, gold, items = (table(folder, name) for name in ("labels", "gold", "items"))
+        for name, own in (folder.name, labels), ("at 2 votes an item", thinned(labels, 2)):
+            results = (
+                aggregate(own, items, model=model).evaluate(gold).iloc[0] for model in (*models.values(), "auto")
+            )
+            rows.append([name, *(cell([result.accuracy, result.average_recall]) for result in results)])
+    print_table(["accuracy, average recall", *models, "auto"], rows)
 
 
 def text(seeds=5):
@@ -114,5 +140,5 @@ def open_sets():
 if __name__ == "__main__":
     matplotlib.use("agg")
     closed_sets(sys.argv[1] if len(sys.argv) > 1 else "reliability.png")
-    for section in (named_models, text, some_gold, open_sets):
+    for section in (named_models, bccwords_paper, text, some_gold, open_sets):
         section()

@@ -23,17 +23,17 @@ SETS = [folder for kind in KINDS for folder in folders(kind)]
 FACTORS = (2 / 3, 1, 1.5)
 """Each constant is tried at these multiples of its value."""
 
-FOR_OPEN_ANSWERS = ("OPEN_COPY_DISTANCE", "STAGES", "OPEN_PASSES", "REVERSE", "HERDING", "UNSEEN", "OPEN_DOUBT")
+FOR_OPEN_ANSWERS = ("OPEN_COPY_DISTANCE", "STAGES", "REVERSE", "HERDING", "UNSEEN")
 METHODS = "factorgraph.crowd.methods"
 
 ABLATIONS = {
     "nothing": {},
     "stray labels": {"STRAY_COUNT": 0},
-    "copiers": {"COPY_DISTANCE": 0, "SAME_ITEMS": 1},
+    "copiers": {"COPY_SHARE": 0},
     "one-sided sources": {"ONE_SIDED_CHANCE": 0},
-    "separate crowds": {"CASELOAD_ODDS": np.inf},
-    "the floor of the priors": {"FLOOR": 0},
-    "the anchor of the class shares": {"ANCHOR": 0},
+    "separate crowds": {"CASELOAD_ITEMS": np.inf},
+    "the floor of the priors": {f"{METHODS}.auto.closed_sets.FLOOR": 0},
+    "the anchor of the class shares": {"factorgraph.models.ebcc.anchored_shares": lambda *_: 1},
     "the first fit": {"LEAD": 0},
     "subtypes": {"SUBTYPES": 1},
     "the temperature": {"DISCOUNT": 0},
@@ -42,7 +42,7 @@ ABLATIONS = {
     "tempering unchosen classes as one": {f"{METHODS}.calibration.temperature._lumped": lambda *_: 0},
     "measuring dependence": {"BLINDNESS": 1e9},
     "the allowance for few items": {"BLINDNESS": 0},
-    "the vote shares": {"VOTE_SHARE": 0},
+    "the vote shares": {f"{METHODS}.calibration.temperature._departure": lambda *_: 0},
     "the doubt": {"DOUBT": 0},
     "telling picked gold": {"GOLD_SURPRISE": np.inf},
     "telling echoes": {f"{METHODS}.auto.side_evidence._echo": lambda *_: 0},
@@ -54,7 +54,7 @@ OPEN_ABLATIONS = {
     "reversed mistakes": {"REVERSE": 0},
     "herding": {"HERDING": 0},
     "unseen answers": {"UNSEEN": 0},
-    "the doubt": {"OPEN_DOUBT": 0},
+    "the doubt": {"DOUBT": 0},
 }
 
 
@@ -135,7 +135,10 @@ def failing_trials():
         name: all(getattr(trials, name)(np.random.default_rng(0), *data)[0] for data in own)
         for name, own in cases.items()
     }
-    return ", ".join(name.replace("_", " ") for name in cases if not holds[name])
+    many = trials.crowd(np.random.default_rng(0), 4000, np.full(50, 0.02), np.linspace(0.4, 0.9, 30), 3)
+    result = aggregate(many[0])
+    holds["confidence among 50 classes"] = trials.confidence(result, many[1]) > trials.accuracy(result, many[1]) - 0.2
+    return ", ".join(name.replace("_", " ") for name in holds if not holds[name])
 
 
 def closed_row():

@@ -15,6 +15,9 @@ from .memory import require_memory
 from .priors import Index, Prior, diagonal_axis, require_positive
 from .variables import Table
 
+USUAL_SKILL = 0.6
+"""How often an owner of whom nothing is known copies the truth, rather than guesses."""
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TiedDiagonal(Prior):
@@ -119,8 +122,10 @@ class Pooled(Prior):
         flat, eye, chance = counts.reshape(owners, classes**2), np.eye(classes), self.popularity @ self.popularity
         hits, seen, pooled = flat @ eye.ravel(), flat @ np.ones(classes**2), (np.ones(owners) @ flat).reshape(eye.shape)
         # The common matrix is halfway between the pooled counts and "copy the truth, or guess", so that it cannot
-        # drift toward a relabelling of the classes. Ten observations at a skill of 0.6 stand behind that.
-        skill = np.clip((hits.sum() - chance * seen.sum() + 6) / ((1 - chance) * seen.sum() + 10), 0.05, 0.9999)
+        # drift toward a relabelling of the classes. Ten observations at the usual skill stand behind that.
+        skill = np.clip(
+            (hits.sum() - chance * seen.sum() + 10 * USUAL_SKILL) / ((1 - chance) * seen.sum() + 10), 0.05, 0.9999
+        )
         plain = skill * eye + (1 - skill) * self.popularity
         common = (_shares(pooled + classes * plain) + plain) / 2
         usual = _shares(pooled.sum(axis=1) + self.popularity) @ np.diag(common)

@@ -13,6 +13,7 @@ import numpy as np
 from factorgraph.blocks import normalise
 from factorgraph.graph import Graph
 from factorgraph.indexing import distinct
+from factorgraph.learned_priors import Pooled
 
 from .crowd import Crowd
 from .model import Model
@@ -36,16 +37,19 @@ class EBCC(Model):
         items, workers, classes, votes = crowd.plates(g)
         subtypes = g.plate("subtype", self.subtypes)
         crowds = (g.plates["crowd"],) if crowd.separate else ()
-        pooled = pooled_prior(crowd, self.strength, crowd.attribute)
         share = g.dirichlet("share", over=classes, per=crowds, prior=anchored_shares(crowd, self.anchor))
         mix = g.dirichlet("mix", over=subtypes, per=classes)
-        confusion = g.dirichlet("confusion", over=classes, per=(workers, subtypes, classes), prior=pooled)
+        confusion = g.dirichlet("confusion", over=classes, per=(workers, subtypes, classes), prior=self.prior(crowd))
         truth = g.categorical("truth", share[crowds], per=items, observed=crowd.gold)
         subtype = g.categorical("subtype", mix[truth], per=items)
         g.categorical(
             "label", confusion[workers, subtype, truth], per=votes, observed=crowd.label, weights=crowd.weight
         )
         return g
+
+    def prior(self, crowd: Crowd) -> Pooled:
+        """That of the confusion matrices."""
+        return pooled_prior(crowd, self.strength, crowd.attribute)
 
     def start(self, crowd: Crowd) -> dict[str, np.ndarray]:
         """Vote shares, with each class's subtypes running from its most contested items to its clearest."""

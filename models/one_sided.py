@@ -25,17 +25,10 @@ Total = Callable[[Callable[[Crowd], np.ndarray]], np.ndarray]
 """Sums a function of a crowd over the partitions of the items."""
 
 
-def surprisingly_one_sided(habits: np.ndarray) -> np.ndarray:
-    """``(workers,)`` who gave one label too often for chance, from ``(workers, classes)`` votes."""
-    volume, popularity = habits.sum(axis=1), habits.sum(axis=0) / habits.sum()
-    chance = popularity[habits.argmax(axis=1)] ** volume * len(habits)
-    return (np.count_nonzero(habits, axis=1) == 1) & (chance < tuning.ONE_SIDED_CHANCE)
-
-
 def rule_weights(total: Total) -> np.ndarray:
     """``(workers, classes)`` the log evidence of each one-sided source's vote, and zeros for everyone else."""
     habits = total(_habits)
-    volume, label, suspects = habits.sum(axis=1), habits.argmax(axis=1), surprisingly_one_sided(habits)
+    volume, label, suspects = habits.sum(axis=1), habits.argmax(axis=1), _surprising(habits)
     if not suspects.any():
         return np.zeros(habits.shape)
     if volume @ suspects > volume.sum() / 2:
@@ -46,9 +39,10 @@ def rule_weights(total: Total) -> np.ndarray:
     base = (given + 1) / (given + 1).sum()
     # The other workers can check a source only as far as they agree, among themselves or with such sources.
     chance = np.where(suspects, base[label], base @ base) * checked
-    reliability = max(
+    with_suspects, among = (
         max((confirmed - chance) @ own, 0) / ((checked - chance) @ own + 1) for own in (suspects, ~suspects)
     )
+    reliability = max(with_suspects**2, among)
     # Their own errors hide part of a source's precision.
     confirmed = (chance + (confirmed - chance) / np.sqrt(reliability + 1e-9)).clip(0, checked)
     rarity = np.log1p(habits.shape[1] * (items - volume).clip(0) / volume.clip(1e-9))
@@ -56,7 +50,7 @@ def rule_weights(total: Total) -> np.ndarray:
     precision = (reliability * confirmed + expected) / (reliability * checked + tuning.RULE_TRUST)
     weight = logit(precision) - logit(base[label])
     # Where most of them prove to be constant workers, the few that seem precise are the lucky ones.
-    telling = suspects & (np.minimum(weight, np.median(weight[suspects])) > np.log(tuning.RULE_ODDS))
+    telling = suspects & (np.minimum(weight, np.median(weight[suspects])) > np.log(tuning.TELLING_ODDS))
     return np.where(telling, weight, 0)[:, None] * (habits > 0)
 
 
@@ -77,6 +71,13 @@ def graph_with_rules(model: Model, crowd: Crowd) -> Graph:
         own = truth.candidates
         g.likelihood("rules", truth, crowd.evidence if own is None else crowd.evidence[own.instance, own.values])
     return g
+
+
+def _surprising(habits: np.ndarray) -> np.ndarray:
+    """``(workers,)`` who gave one label too often for chance, from ``(workers, classes)`` votes."""
+    volume, popularity = habits.sum(axis=1), habits.sum(axis=0) / habits.sum()
+    chance = popularity[habits.argmax(axis=1)] ** volume * np.count_nonzero(volume)
+    return (np.count_nonzero(habits, axis=1) == 1) & (chance < tuning.ONE_SIDED_CHANCE)
 
 
 def _habits(crowd: Crowd) -> np.ndarray:

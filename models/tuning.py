@@ -24,36 +24,24 @@ STRENGTH_POWER = 3.0
 """A confusion row's prior has the mass classes ** this: with more classes, a worker's own pattern is harder to tell."""
 
 LEANING = 5.0
-"""How many judgments the crowd's accuracy is worth in a worker's own."""
-
-FLOOR = 0.5
-"""Added to each confusion cell. VMP weighs a count n as about n - 1/2, which would flatter workers with few errors."""
+"""How many judgments the crowd's view of a worker is worth, beside their own record or their gold."""
 
 # Workers who copy
 
-COPY_DISTANCE = 0.5
-"""Workers may be copies if they differ less than this share as often as chance would make them."""
-
 OPEN_COPY_DISTANCE = 0.015
-"""The same for open answers, where two sources that know a fact agree without copying."""
+"""Sources of open answers may be copies if they differ less often than this: two that know a fact agree anyway."""
 
-ALIKE_DISTANCE = 0.1
-"""The same for a group that outnumbers the other workers, and so is more likely right than they are."""
+ALIKE = 0.1
+"""Independent workers, however able, differ at least this share as often as they differ from the rest."""
 
 COPY_SHARE = 0.5
-"""They are copies if they differ less than this share as often as independent workers of their skill would."""
+"""Workers are copies if they differ less than this share as often as independent ones of their skill would."""
 
 COPY_MARGIN = 10.0
 """Disagreements added to a pair's count, so that a short run of agreement proves nothing."""
 
-COPY_FLOOR = 0.1
-"""However able they seem, independent workers differ at least this share as often as they differ from the rest."""
-
 COPY_DOUBT = 0.05
 """The agreement beyond chance that the other workers need among themselves before they can show that a group errs."""
-
-SAME_ITEMS = 0.9
-"""One-sided sources copy if they give the same label to this share of the items that either judges."""
 
 # One-sided sources, and separate crowds
 
@@ -63,11 +51,8 @@ ONE_SIDED_CHANCE = 0.05
 RULE_TRUST = 2.0
 """How many checked items a one-sided source's rarity is worth, as a sign of its precision."""
 
-RULE_ODDS = 2.0
-"""The least factor by which a one-sided source's vote must raise its label's odds, or it is an ordinary worker."""
-
-CASELOAD_ODDS = 2.0
-"""Items get class shares of their own where their workers see a class at these times its usual odds."""
+TELLING_ODDS = 2.0
+"""The factor on a class's odds from which a one-sided source counts as a rule, and a caseload as unusual."""
 
 CASELOAD_ITEMS = 20.0
 """The usual items added to each worker's caseload."""
@@ -84,10 +69,7 @@ SUBTYPES = 3
 """Kinds of item in each class, such as clear and borderline, in the second fit."""
 
 PASSES = 20
-"""Passes of the second fit."""
-
-ANCHOR = 1.0
-"""An item holds the class shares to the vote shares by this many observations, over its voters after the first."""
+"""Passes of the second fit, and of each stage for open answers."""
 
 # Calibration of a closed set
 
@@ -106,16 +88,13 @@ DISCOUNT = 0.9
 AGREEMENT_POWER = 1.7
 """The discount falls with this power of the crowd's agreement: workers who seldom agree share few errors."""
 
-PRIOR_POWER = 0.5
+PRIOR_POWER = 0.6
 """The class prior is divided by this power of the temperature. At 1, a rare class would become common."""
-
-VOTE_SHARE = 0.08
-"""The least weight of the plain vote shares in a dependent crowd, for the chance that the model trusts the wrong workers."""
 
 STRANGERS = 20.0
 """An item with this many one-off workers is worth its vote shares by half, since nothing shows how they err."""
 
-DOUBT = 0.15
+DOUBT = 0.2
 """This over an item's voters is the chance, in a dependent crowd, that the votes say nothing of its truth."""
 
 # Gold
@@ -124,16 +103,10 @@ GOLD_SURPRISE = 2.0
 """Gold was picked if the share of errors or of a class in it is this many standard deviations from the expected."""
 
 GOLD_SLACK = 0.5
-"""How far, in log odds, those shares stray from the expected in random gold, however much of it there is."""
-
-GOLD_SPREAD = 0.3
-"""The prior spread of the factor that random gold puts on the log odds."""
+"""How far the fit may be off: the spread of those shares' log odds, and of the factor that gold puts on the fit's."""
 
 GOLD_SWAY = 200.0
 """At this many gold items, the class biases and the trust in workers that they teach have half their say."""
-
-GOLD_ROW = 5.0
-"""How many gold items a worker's confusion row, as the crowd shows it, is worth."""
 
 WRONG_GOLD = 0.02
 """The share of gold labels taken to be wrong. Without it, one of them would flatten every probability."""
@@ -151,9 +124,6 @@ SIDE_TEMPERATURE = 2.0
 STAGES = 2
 """How often popular answers and common mistakes are estimated, each time from the last fit."""
 
-OPEN_PASSES = 15
-"""Passes in each stage."""
-
 REVERSE = 0.25
 """How much giving B for A says about giving A for B."""
 
@@ -162,6 +132,3 @@ HERDING = 2.0
 
 UNSEEN = 0.5
 """How likely an answer given once is to be a slip for one that no one gave, beside the crowd's rate of slips."""
-
-OPEN_DOUBT = 0.1
-"""This over an item's votes, up to five, is the chance that none of them is right although the model says so."""

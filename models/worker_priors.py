@@ -36,4 +36,4 @@ def pooled_prior(crowd: Crowd, strength: float | None, teams: np.ndarray | None)
     totals = crowd.share_totals + 1e-9
     classes = max(np.minimum(totals / (tuning.FULL_CLASS * totals.max()), 1).sum(), 2)
     strength = float(classes**tuning.STRENGTH_POWER) if strength is None else strength
-    return Pooled(strength, crowd.popularity, teams, floor=tuning.FLOOR, leaning=tuning.LEANING)
+    return Pooled(strength, crowd.popularity, teams)

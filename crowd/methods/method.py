@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 from factorgraph.crowd.coding import Coded
+from factorgraph.posterior import Categorical
 
 from .fit import Fit
 from .runner import Runner, Settings
@@ -33,6 +34,10 @@ class Method(ABC):
     def predict(self, fit: Fit, data: Coded) -> Fit:
         """Label the items of ``data``, which holds the fit's own and more, with all that was learned held as it is."""
         return self.infer(Runner(self.settings, data, fit, held=True))
+
+    def beliefs(self, fit: Fit) -> Categorical:
+        """The fit's truth as it would be if workers erred independently, which is what calibration corrects."""
+        return fit.truth
 
     @abstractmethod
     def infer(self, runner: Runner) -> Fit:

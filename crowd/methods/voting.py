@@ -1,7 +1,11 @@
 """Majority voting."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from factorgraph.blocks import normalise
+from factorgraph.learned_priors import USUAL_SKILL
 from factorgraph.models import BCC, CTM, Crowd
 from factorgraph.posterior import Categorical
 
@@ -18,6 +22,14 @@ class Voting(Method):
         is_open = runner.data.coding.open
         shares, softened = (vote(runner.crowd, is_open, extra) for extra in (0, SMOOTHING))
         return runner.result(shares, softened=softened.probabilities, reference=reference(runner, is_open))
+
+    def beliefs(self, fit: Fit) -> Categorical:
+        """Vote shares are too unsure to be tempered. Equal, independent workers give the same labels."""
+        crowd, own = fit.data.crowd, fit.truth.candidates
+        step = np.log1p(crowd.n_labels * USUAL_SKILL / (1 - USUAL_SKILL))
+        if own is None:
+            return replace(fit.truth, probabilities=normalise(step * crowd.tally))
+        return replace(fit.truth, probabilities=normalise(step * crowd.support[:, None], own.instance)[:, 0])
 
 
 def reference(runner: Runner, open_answers: bool) -> np.ndarray:

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
-from crowds import assert_equal_results
+from crowds import assert_equal_results, rules
 
 from factorgraph.crowd import Simulation, aggregate, aggregate_partitions, load
 from factorgraph.crowd.cli import commands
@@ -58,6 +58,14 @@ def test_partitions_give_the_files_of_one_machine(dask_client, parts, tmp_path, 
     assert_close(one, many)
     assert one.summary["reading"] == many.summary["reading"]
     assert_close(one.update(CROWD["labels"]), many.update(CROWD["labels"]))
+
+
+def test_partitions_weigh_one_sided_sources_as_one_machine_does(dask_client, tmp_path):
+    (tmp_path / "parts").mkdir()
+    rules(np.random.default_rng(0))[0].to_parquet(tmp_path / "parts" / "0.parquet", index=False)
+    summary = aggregate_partitions(tmp_path / "parts", tmp_path / "out", dask_client, **PASSES)
+    assert (summary["partitions"], len(summary["one_sided_sources"])) == (2, 8)
+    assert_close(load(tmp_path / "out"), aggregate(tmp_path / "parts", model="bcc", **PASSES))
 
 
 def test_partitions_survive_a_killed_worker(dask_client, parts, tmp_path):

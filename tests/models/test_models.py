@@ -30,6 +30,15 @@ def test_no_model_collapses_on_one_vote_an_item(model):
     assert scores["accuracy"].iloc[0] >= scores["accuracy"].iloc[1] - 0.01
 
 
+@pytest.mark.parametrize("model", ["auto", "bcc", "ebcc", "mace", "ctm"])
+@pytest.mark.parametrize("name", ["rte", "web_relevance", "adult_content"])
+def test_no_model_collapses_on_one_real_vote_an_item(shared, name, model):
+    folder = shared / "data" / "closed" / name
+    labels = pd.read_csv(folder / "labels.csv").sample(frac=1, random_state=0).drop_duplicates("item")
+    ours, voting = aggregate(labels, model=model).evaluate(folder / "gold.csv")["accuracy"]
+    assert ours >= voting - 0.01
+
+
 @pytest.mark.parametrize("algorithm", ["ep", "cvb0", Gibbs(chains=2)], ids=str)
 @pytest.mark.parametrize(
     "model", ["bcc", "bccwords", "ctm", "ctm-osf", "ctm-lsg", "ebcc", "ltm-single", "mace", "auto"]

@@ -14,6 +14,7 @@ from math import ceil
 import numpy as np
 
 from factorgraph.blocks import normalise, safe_log
+from factorgraph.learned_priors import Pooled
 from factorgraph.models import EBCC, Crowd, tuning
 from factorgraph.models.one_sided import graph_with_rules, rule_weights, with_rules
 from factorgraph.posterior import Posterior
@@ -27,11 +28,21 @@ from .copying import as_voices, find_voices, held_voices
 from .separate_crowds import Shares
 from .side_evidence import SideWeights, side_evidence
 
+FLOOR = 0.5
+"""VMP weighs a count n as about n - 1/2, which flatters the workers with the fewest judgments. This adds it back."""
+
 WARM_SHARE = 0.1
 """An update that adds more than this share of the judgments starts afresh."""
 
 WARM_JUDGMENTS = 20_000
 """With fewer, a fresh fit takes a few hundredths of a second, so an update simply is one."""
+
+
+class FreerEBCC(EBCC):
+    """Its workers follow their own records more. That is safe only in few passes, with no lone judgments."""
+
+    def prior(self, crowd: Crowd) -> Pooled:
+        return replace(super().prior(crowd), floor=FLOOR, leaning=tuning.LEANING)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +106,7 @@ def fit_closed(runner: Runner) -> Fit:
 def _trust(runner: Runner, crowd: Crowd, teaches: np.ndarray, anchor: float) -> Posterior:
     """EBCC's posterior of every item. A lone judgment can only confirm itself, so its item teaches nothing."""
     teaching, passes = crowd.only(teaches), _passes(runner)
-    model = EBCC(tuning.SUBTYPES, anchor=anchor)
+    model = FreerEBCC(tuning.SUBTYPES, anchor=anchor)
 
     def start() -> dict[str, np.ndarray]:
         # From the votes alone, subtypes can come to stand for the classes that the votes get wrong.

@@ -14,10 +14,9 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from factorgraph.indexing import combinations
+from factorgraph.indexing import combinations, representatives
 from factorgraph.models import tuning
 from factorgraph.models.crowd import Crowd
-from factorgraph.models.one_sided import surprisingly_one_sided
 
 from ..runner import Runner
 
@@ -29,12 +28,14 @@ def find_voices(crowd: Crowd, closed: bool) -> np.ndarray:
     """``(workers,)`` the first of the workers whom each one copies or is copied by, or else the worker's own code."""
     busiest = np.sort(np.argsort(-crowd.volume, kind="stable")[:BUSIEST])
     shared, agreed, by_chance = _pairs(crowd, busiest)
-    group = _copiers(shared - agreed, by_chance, tuning.COPY_DISTANCE if closed else tuning.OPEN_COPY_DISTANCE)
+    volume, varied = shared.diagonal(), by_chance.diagonal().copy()
+    group = _copiers(shared - agreed, by_chance, tuning.COPY_SHARE if closed else tuning.OPEN_COPY_DISTANCE)
     if closed:
-        # Sources of one label never differ, so they copy by where they speak.
-        one_sided, volume = surprisingly_one_sided(crowd.habits)[busiest], np.diag(shared)
-        for worker in np.flatnonzero(one_sided).tolist():
-            same = one_sided & (agreed[worker] > tuning.SAME_ITEMS * (volume[worker] + volume - shared[worker]))
+        # Workers who nearly always give one label would hardly differ anyway, so they copy by where they speak.
+        from_crowd = crowd.habits[busiest] @ (1 - crowd.habits.sum(axis=0) / crowd.habits.sum())
+        lopsided = varied + tuning.COPY_MARGIN < tuning.COPY_SHARE * from_crowd
+        for worker in np.flatnonzero(lopsided).tolist():
+            same = lopsided & (agreed[worker] > (1 - tuning.ALIKE) * (volume[worker] + volume - shared[worker]))
             group[np.isin(group, group[same])] = group[same].min(initial=worker)
     voice = np.arange(crowd.n_workers, dtype=np.int32)
     voice[busiest] = busiest[group]
@@ -54,9 +55,14 @@ def as_voices(crowd: Crowd, voice: np.ndarray) -> Crowd:
         return crowd
     pair, pairs = combinations([(crowd.item, crowd.n_items), (voice[crowd.worker], crowd.n_workers)], len(crowd.item))
     weight = crowd.weights(slice(None)) / np.bincount(pair, crowd.firsts, pairs)[pair]
-    order = np.argsort(pair, kind="stable")
+    vote, votes = combinations([(pair, pairs), (crowd.label, crowd.n_labels)], len(pair))
+    one = representatives(vote, votes)
     return replace(
-        crowd, item=crowd.item[order], worker=voice[crowd.worker[order]], label=crowd.label[order], weight=weight[order]
+        crowd,
+        item=crowd.item[one],
+        worker=voice[crowd.worker[one]],
+        label=crowd.label[one],
+        weight=np.bincount(vote, weight),
     )
 
 
@@ -73,7 +79,7 @@ def _copiers(differed: np.ndarray, by_chance: np.ndarray, limit: float) -> np.nd
         # Either the cluster errs together or its witnesses do. The larger side is believed, unless it is too alike.
         # One witness alone shows nothing.
         voices, witnesses = len(np.unique(group[members])), len(np.unique(group[witness]))
-        if witnesses < 2 or (distance > tuning.ALIKE_DISTANCE and voices > witnesses + 1):
+        if witnesses < 2 or (distance > tuning.ALIKE and voices > witnesses + 1):
             continue
         weight = 1 / np.bincount(group)[group]
         if distance < tuning.COPY_SHARE * _independent(members * weight, witness * weight, differed, by_chance):
@@ -87,7 +93,7 @@ def _clusters(differed: np.ndarray, by_chance: np.ndarray, limit: float) -> Iter
 
     def distances(apart: np.ndarray, chance: np.ndarray) -> np.ndarray:
         distance = (apart + tuning.COPY_MARGIN) / chance.clip(1e-9)
-        return np.where((distance < tuning.COPY_DISTANCE) & (apart < limit * chance), distance, np.inf)
+        return np.where((distance < tuning.COPY_SHARE) & (apart < limit * chance), distance, np.inf)
 
     near = np.flatnonzero(np.isfinite(distances(differed, by_chance)).any(axis=1))
     apart, chance = differed[np.ix_(near, near)], by_chance[np.ix_(near, near)]
@@ -112,7 +118,7 @@ def _independent(members: np.ndarray, witnesses: np.ndarray, differed: np.ndarra
     apart, chance = differed @ witnesses, by_chance @ witnesses
     with_members, among = ((own @ (chance - apart)) / max(own @ chance, 1e-9) for own in (members, witnesses))
     skill_squared = (with_members**2 + tuning.COPY_DOUBT) / (max(among, 0) + tuning.COPY_DOUBT)
-    return max(1 - skill_squared, tuning.COPY_FLOOR * (1 - with_members))
+    return max(1 - skill_squared, tuning.ALIKE * (1 - with_members))
 
 
 def _pairs(crowd: Crowd, workers: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -46,9 +46,7 @@ def fit_open(runner: Runner) -> Fit:
     options = Options(crowd, data.labels, teaches, len(runner.places.old.labels) if held else crowd.n_labels)
     beliefs = options.votes / np.maximum(crowd.votes, 1e-9)[options.item]
     for stage in range(tuning.STAGES):
-        posterior = runner.run(
-            f"stage {stage}", sources_graph(crowd, options.chances(beliefs)), passes=tuning.OPEN_PASSES
-        )
+        posterior = runner.run(f"stage {stage}", sources_graph(crowd, options.chances(beliefs)), passes=tuning.PASSES)
         beliefs = posterior["truth"].probabilities
     ways, given = posterior["ways"].counts, ~options.none
     item, label = options.item[given], options.label[given]

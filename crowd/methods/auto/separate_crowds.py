@@ -44,9 +44,7 @@ class Shares:
         crowd = _crowds(modelled, usual, caseload)
         totals = np.column_stack([np.bincount(crowd, share * (everyone.voters > 0)) for share in everyone.shares.T])
         # The fewer votes an item has, the less it can show of the class shares by itself.
-        return cls(
-            usual, caseload, totals, tuning.ANCHOR * float((1 / (voters - 1).clip(1)).sum() / max(len(voters), 1))
-        )
+        return cls(usual, caseload, totals, float((1 / (voters - 1).clip(1)).sum() / max(len(voters), 1)))
 
     def separate(self, modelled: Judged) -> Separate | None:
         """The items' crowds, where there are several."""
@@ -61,5 +59,5 @@ def _crowds(judged: Judged, usual: np.ndarray, caseload: np.ndarray) -> np.ndarr
     """``(items,)`` 0 where an item's workers see the usual classes, and else 1 + the class that they see most of."""
     mix = usual + judged.per_item(caseload) / judged.crowd.votes.clip(1e-9)[:, None]
     excess = logit(mix.clip(1e-9, 1 - 1e-9)) - logit(usual.clip(1e-9, 1 - 1e-9))
-    unusual = excess.max(axis=1) > np.log(tuning.CASELOAD_ODDS)
+    unusual = excess.max(axis=1) > np.log(tuning.TELLING_ODDS)
     return np.where(unusual, excess.argmax(axis=1) + 1, 0).astype(np.int32)

@@ -40,7 +40,7 @@ class Correction:
         known = (gold[:, None] == np.arange(chances.shape[1])).astype(float)
         rates = judged.pseudo_counts(beliefs)
         rates /= rates.sum(axis=2, keepdims=True)
-        table = tuning.GOLD_ROW * rates + judged.counts(known)
+        table = tuning.LEANING * rates + judged.counts(known)
         totals = table.sum(axis=2, keepdims=True)
         relearned = np.log(table / totals / rates)
         # An item's own gold is left out of its evidence.
@@ -53,7 +53,7 @@ class Correction:
             logs,
             [logs, workers],
             known[rows],
-            [tuning.GOLD_SPREAD, sway],
+            [tuning.GOLD_SLACK, sway],
             sway,
             [-max(sway, 0.5), 0],
             tuning.WRONG_GOLD,

@@ -47,11 +47,11 @@ class Calibrating(Method):
         fit = self.inner.infer(Runner(self.settings, blind, start, runner.held))
         if fit.several_truths:
             raise InputError("a model with several true answers for an item cannot be calibrated: use ltm-single")
-        truth = fit.truth if fit.softened is None else replace(fit.truth, probabilities=fit.softened)
+        truth = self.inner.beliefs(fit)
         if fit.open:
             chances, herding = softened(data.crowd, truth, held and held.calibration)
             if (gold := data.crowd.gold) is not None and truth.candidates:
-                chances = np.where(gold[truth.candidates.instance] >= 0, truth.probabilities, chances)
+                chances = np.where(gold[truth.candidates.instance] >= 0, fit.truth.probabilities, chances)
             remark = f"Two wrong answers to an item are the same {herding.rate:.0%} of the time, and count for less."
             fields: dict[str, Any] = {
                 "truth": Categorical(chances, truth.size, truth.candidates),
@@ -62,7 +62,8 @@ class Calibrating(Method):
             }
             choices = Wrapped(fit.choices, herding)
         else:
-            sizes = (data.crowd.voters > 0) @ truth.probabilities + 1
+            # Only a graph's beliefs rest on class shares.
+            sizes = (data.crowd.voters > 0) @ truth.probabilities * bool(fit.learned) + 1
             shares = held.shares if held else sizes / sizes.sum()
             # A model that allows only the labels given leaves an item with no judgment without beliefs.
             beliefs = np.where(truth.probabilities.any(axis=1, keepdims=True), truth.probabilities, shares)

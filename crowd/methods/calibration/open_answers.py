@@ -11,9 +11,6 @@ from factorgraph.models import tuning
 from factorgraph.models.crowd import Crowd
 from factorgraph.posterior import Categorical
 
-POOLED_PAIRS = 100
-"""Only an item with about this many pairs of wrong votes has enough for a rate of its own."""
-
 
 @dataclass(frozen=True)
 class Herding:
@@ -32,13 +29,14 @@ def softened(crowd: Crowd, truth: Categorical, held: Herding | None) -> tuple[np
     def others(values: np.ndarray) -> np.ndarray:
         return np.bincount(every.instance, values, crowd.n_items)[item] - np.append(values, 0)[answer]
 
-    alike = np.bincount(item, beliefs * others(crowd.support**2 - squares), crowd.n_items)
-    pairs = np.bincount(item, beliefs * (others(crowd.support) ** 2 - others(squares)), crowd.n_items)
-    herding = held or Herding(float((alike.sum() + 1) / (pairs.sum() + 2)))
-    rate = (alike + POOLED_PAIRS * herding.rate) / (pairs + POOLED_PAIRS)
-    temperature = 1 + tuning.HERDING * rate * (votes - 1).clip(0)
+    alike, pairs = (
+        beliefs @ others(crowd.support**2 - squares),
+        beliefs @ (others(crowd.support) ** 2 - others(squares)),
+    )
+    herding = held or Herding(float((alike + 1) / (pairs + 2)))
+    temperature = 1 + tuning.HERDING * herding.rate * (votes - 1).clip(0)
     # The answer that no one gave is one more option. What rounding leaves of it is no evidence for it.
     rest = 1 - np.bincount(item, beliefs, crowd.n_items)
     options, owner = np.append(beliefs, np.where(rest > 1e-9, rest, 0)), np.append(item, np.arange(crowd.n_items))
     chances = normalise((safe_log(options) / temperature[owner])[:, None], owner)[: len(item), 0]
-    return chances * (1 - tuning.OPEN_DOUBT / votes.clip(1, 5))[item], herding
+    return chances * (1 - tuning.DOUBT / votes.clip(1))[item], herding

@@ -7,6 +7,7 @@ as real ones are, unless it has enough items with enough votes to show otherwise
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 from scipy.special import xlogy
@@ -48,7 +49,7 @@ class Dependence:
             _correlation(judged, beliefs, np.einsum("kcc->kc", counts) / (counts @ ones)),
             tuning.BLINDNESS / float(np.sqrt(showing + 1e-9)),
             float((several @ (judged.shares**2 @ ones) + 0.5) / (several.sum() + 1)),
-            float(max(1 - np.vdot(beliefs, judged.shares) / judged.shares.max(axis=1).sum(), 0)),
+            _departure(judged, beliefs),
             _information(counts, (np.ones(len(beliefs)) @ beliefs + 1) / (len(beliefs) + len(ones))),
             judged.crowd.volume.clip(1) ** -2.0,
         )
@@ -68,7 +69,7 @@ class Dependence:
     def hedged(self, judged: Judged, chances: np.ndarray) -> np.ndarray:
         """Probabilities with some weight on the plain vote shares, and some on the votes' saying nothing."""
         # The further the model has left the votes, the more it risks by trusting the wrong workers.
-        votes = self.level * min(tuning.VOTE_SHARE + self.departure, 1) * (judged.voters > 0)[:, None]
+        votes = self.level * self.departure * (judged.voters > 0)[:, None]
         strangers = judged.per_item(self.one_off[:, None]) ** 2
         chances = chances + np.maximum(votes, strangers / (strangers + tuning.STRANGERS**2)) * (judged.shares - chances)
         return chances + self.level * tuning.DOUBT / judged.voters.clip(1)[:, None] * (1 / chances.shape[1] - chances)
@@ -97,6 +98,11 @@ def _lumped(judged: Judged, logs: np.ndarray, temperature: np.ndarray) -> np.nda
     weights = normalise(np.where(unchosen, logs, -1e4))
     together = safe_log(weights**temperature @ np.ones(logs.shape[1]))[:, None] / temperature
     return unchosen * together
+
+
+def _departure(judged: Judged, beliefs: np.ndarray) -> float:
+    shares = judged.shares * (judged.voters > 0)[:, None]
+    return float(np.clip(1 - np.vdot(beliefs, shares) / (reduce(np.maximum, shares.T).sum() + 1e-9), 0, 1))
 
 
 def _correlation(judged: Judged, beliefs: np.ndarray, right: np.ndarray) -> float:
