@@ -23,7 +23,7 @@ SETS = [folder for kind in KINDS for folder in folders(kind)]
 FACTORS = (2 / 3, 1, 1.5)
 """Each constant is tried at these multiples of its value."""
 
-FOR_OPEN_ANSWERS = ("OPEN_COPY_DISTANCE", "STAGES", "REVERSE", "HERDING", "UNSEEN")
+FOR_OPEN_ANSWERS = ("STAGES", "REVERSE", "HERDING", "UNSEEN")
 METHODS = "factorgraph.crowd.methods"
 
 ABLATIONS = {
@@ -34,6 +34,7 @@ ABLATIONS = {
     "separate crowds": {"CASELOAD_ITEMS": np.inf},
     "the floor of the priors": {f"{METHODS}.auto.closed_sets.FLOOR": 0},
     "the anchor of the class shares": {"factorgraph.models.ebcc.anchored_shares": lambda *_: 1},
+    "discounting constant workers": {"VARIETY": 1e9},
     "the first fit": {"LEAD": 0},
     "subtypes": {"SUBTYPES": 1},
     "the temperature": {"DISCOUNT": 0},
@@ -49,7 +50,7 @@ ABLATIONS = {
 }
 OPEN_ABLATIONS = {
     "nothing": {},
-    "copiers": {"OPEN_COPY_DISTANCE": 0},
+    "copiers": {"IDENTICAL": 0},
     "the second stage": {"STAGES": 1},
     "reversed mistakes": {"REVERSE": 0},
     "herding": {"HERDING": 0},
@@ -135,6 +136,9 @@ def failing_trials():
         name: all(getattr(trials, name)(np.random.default_rng(0), *data)[0] for data in own)
         for name, own in cases.items()
     }
+    table, truth = trials.crowd(np.random.default_rng(0), 2000, [0.5, 0.5], np.linspace(0.8, 0.95, 20), 5)
+    table.loc[table.worker.astype(int) < 9, "label"] = "0"
+    holds["constant workers"] = trials.keeps_up(table, truth)[0]
     many = trials.crowd(np.random.default_rng(0), 4000, np.full(50, 0.02), np.linspace(0.4, 0.9, 30), 3)
     result = aggregate(many[0])
     holds["confidence among 50 classes"] = trials.confidence(result, many[1]) > trials.accuracy(result, many[1]) - 0.2

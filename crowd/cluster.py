@@ -34,7 +34,7 @@ from factorgraph.crowd.writing import write_folder, write_table
 from factorgraph.errors import GraphError, TooLarge
 from factorgraph.graph import Graph
 from factorgraph.models import Crowd, MissingInput, Model
-from factorgraph.models.one_sided import graph_with_rules, rule_weights, with_rules
+from factorgraph.models.one_sided import graph_with_rules, rule_weights, start_with_rules, with_rules
 from factorgraph.posterior import Categorical, Posterior
 from factorgraph.schedulers.loop import Loop
 
@@ -78,7 +78,7 @@ def aggregate_partitions(
             return np.sum(client.gather([client.submit(_counted, count, part) for part in data]), axis=0)
 
         whole = total(attrgetter("share_totals"))
-        rules = rule_weights(total) if chosen.screened else np.zeros((len(names.workers), 0))
+        rules = rule_weights(total) if chosen.screened else np.zeros((len(names.workers), 2, 0))
         numbered = [client.submit(_numbered, number, part) for number, part in enumerate(data)]
         graph_of = partial(_graph, chosen, whole, rules)
         loop = Loop(
@@ -134,8 +134,10 @@ def _numbered(number: int, data: Dataset) -> tuple[int, Dataset]:
 def _graph(
     model: Model, whole: np.ndarray, rules: np.ndarray, partition: tuple[int, Dataset]
 ) -> tuple[Graph, dict[str, np.ndarray]]:
-    crowd = with_rules(replace(crowd_of(partition[1]), whole=whole), rules)
-    return graph_with_rules(model, crowd), model.start(crowd) if crowd.n_items else {}
+    crowd = replace(crowd_of(partition[1]), whole=whole)
+    return graph_with_rules(model, with_rules(crowd, rules)), start_with_rules(
+        model, crowd, rules
+    ) if crowd.n_items else {}
 
 
 def _write_partition(

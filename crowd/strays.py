@@ -33,7 +33,7 @@ class Strays:
 
 
 def find_strays(data: Dataset) -> np.ndarray:
-    """``(labels,)`` those that are rare, that gold and predictions do not name, and that two workers never made win."""
+    """``(labels,)`` those that are rare, that gold and predictions do not name, and that do not win with two votes."""
     counts = np.bincount(data.label, minlength=len(data.labels)).astype(float)
     stray = (counts > 0) & (counts <= tuning.STRAY_COUNT * np.sqrt(counts @ counts / counts.sum().clip(1)))
     if data.gold is not None:
@@ -42,8 +42,9 @@ def find_strays(data: Dataset) -> np.ndarray:
         stray &= ~(data.predictions > 0).any(axis=0)
     if stray.any():
         item, label, votes, workers = _support(data, stray)
-        stray[label[(workers > 1) & (votes >= _most(item, votes))]] = False
-    return stray & (counts @ stray <= tuning.STRAY_MASS * counts.sum())
+        wins = (votes >= _most(item, votes)) & ((workers > 1) | (np.bincount(item)[item] == 1))
+        stray &= np.bincount(label, workers * wins, len(stray)) < 2
+    return stray & (counts @ stray <= tuning.MINOR_SHARE * counts.sum())
 
 
 def set_aside(data: Dataset, stray: np.ndarray) -> tuple[Dataset, Strays]:
@@ -70,10 +71,10 @@ def set_aside(data: Dataset, stray: np.ndarray) -> tuple[Dataset, Strays]:
 
 
 def _leading(data: Dataset, stray: np.ndarray) -> Leading:
-    """A stray that leads gets its share of the votes, with one more vote for its being a slip. Gold stands."""
+    """A stray that leads gets its share of the votes, with half a vote more for its being a slip. Gold stands."""
     item, label, votes, _ = _support(data, stray)
     leads = stray[label] & (votes > _most(item, votes * ~stray[label]))
-    probability = votes / (np.bincount(item, votes)[item] + 1)
+    probability = votes / (np.bincount(item, votes)[item] + 0.5)
     if data.gold is not None:
         known = np.flatnonzero((data.gold >= 0) & stray[data.gold])
         leads = np.append(leads & (data.gold[item] < 0), np.ones(len(known), bool))

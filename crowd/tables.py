@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from factorgraph.crowd.inspection.confusions import Entries, sparse_cells
-from factorgraph.crowd.inspection.profiles import information, profiles
+from factorgraph.crowd.inspection.profiles import FEWEST, information, profiles
 from factorgraph.crowd.inspection.review import Review
 from factorgraph.crowd.methods.graphs import COMPLETE_CELLS
 from factorgraph.crowd.reading.arrays import strings, to_arrow
@@ -74,8 +74,15 @@ def workers(review: Review) -> Iterator[pa.RecordBatch]:
     if review.fit.open:
         profile = strings(np.where(low >= 0.7, "reliable", "").tolist())
     else:
-        batch = batch.append_column("information", to_arrow(information(review.rates, review.shares)))
-        profile = strings(profiles(review.counts, data.labels.to_pylist()))
+        # A stray tells nothing, and the matrices do not hold it.
+        kept = (
+            np.where(review.volume > 0, review.counts.sum(axis=(1, 2)) / review.volume.clip(1), 1).round(6).clip(max=1)
+            if review.fit.data.strays
+            else np.ones(len(rank))
+        )
+        batch = batch.append_column("information", to_arrow(kept * information(review.rates, review.shares)))
+        junk = (kept < 0.5) & (review.volume >= FEWEST)
+        profile = strings(np.where(junk, "stray labels", profiles(review.counts, data.labels.to_pylist())).tolist())
     batch = batch.append_column("profile", profile)
     if (groups := review.fit.groups) is not None:
         batch = batch.append_column("group", to_arrow(groups.argmax(axis=1)))

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import betaincinv, digamma
+from scipy.special import betaincinv
 
 from .blocks import Block, find_blocks, lift, normalise, project, safe_log
 from .cells import Cells
@@ -19,8 +19,6 @@ from .priors import Index, Prior
 from .sampling import dense_prior, draw_dirichlet
 from .variables import Candidates, Table, Variable
 from .wiring import Factor, blocks_of, factor_instances, wire
-
-Weigh = Callable[..., np.ndarray]
 
 TIE = 1 - 1e-9
 """Probabilities within this ratio are equal but for rounding."""
@@ -50,11 +48,6 @@ class Dirichlet(Prior):
             return self.pseudo_counts / self.pseudo_counts.sum(axis=-1, keepdims=True)
         arrays = tuple(np.asarray(along) for along in index)
         return self.cell(self.cells.table, arrays) / self.total(self.cells.table, arrays[:-1])
-
-    def geometric_mean(self, *index: np.ndarray) -> np.ndarray:
-        """The exponential of the expected log probability, at one index array for each plate."""
-        table = self.cells.table
-        return np.exp(digamma(self.cell(table, index)) - digamma(self.total(table, index[:-1])))
 
     def interval(self, mass: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
         """``(*per, over)`` the ends of each probability's central credible interval."""
@@ -204,22 +197,22 @@ class Posterior(Mapping[str, Any]):
         Tables are held at their means. ``graph`` may be the same model on other data, which this then classifies.
         """
         graph = self.graph if graph is None else graph
-        blocks, main, logs = self._held(name, graph, Dirichlet.mean)
+        blocks, main, logs = self._held(name, graph)
         values = blocks[main].columns[graph.variables[name]]
         return np.column_stack([reduce(np.logaddexp, logs.T[values == value]) for value in np.unique(values)])
 
     def classified(self, name: str, graph: Graph) -> Posterior:
         """The posterior of the same model on other data, where ``name`` is its one block of latents.
 
-        Tables are held, and weigh as they do under VMP. They learn nothing from those data.
+        Tables are held at their means, and learn nothing from those data.
         """
-        blocks, main, logs = self._held(name, graph, Dirichlet.geometric_mean)
+        blocks, main, logs = self._held(name, graph)
         if any(block.members for block in blocks if block is not blocks[main]):
             raise GraphError(f"every latent must be inferred together with {name!r}")
         beliefs = [normalise(logs) if b == main else np.ones((1, 1)) for b in range(len(blocks))]
         return replace(self, graph=graph, blocks=blocks, beliefs=beliefs)
 
-    def _held(self, name: str, graph: Graph, weigh: Weigh) -> tuple[list[Block], int, np.ndarray]:
+    def _held(self, name: str, graph: Graph) -> tuple[list[Block], int, np.ndarray]:
         """The graph's blocks, the one that holds a latent, and the ``(rows, width)`` log joint of its states."""
         blocks, latent = find_blocks(graph), graph.variables[name]
         main = next((b for b, block in enumerate(blocks) if latent in block.columns and not block.candidates), None)
@@ -230,13 +223,13 @@ class Posterior(Mapping[str, Any]):
         logs = np.zeros((block.rows, block.width)) if offset is None else np.array(offset)
         for variable in (variable for variable, own in joined.items() if own == [main]):
             factor, entries = wire(variable, blocks, factor_instances(variable, blocks))
-            logs += entries.to_rows(lift(safe_log(self._chances(factor, weigh)[:, 0]), factor.projection))
+            logs += entries.to_rows(lift(safe_log(self._chances(factor)[:, 0]), factor.projection))
         return blocks, main, logs
 
-    def _chances(self, factor: Factor, weigh: Weigh = Dirichlet.mean) -> np.ndarray:
-        """The factor's probabilities on its grid, by default with tables at their means."""
+    def _chances(self, factor: Factor) -> np.ndarray:
+        """The factor's probabilities on its grid, with tables at their means."""
         tables = [(self.tables[term.table], term.cells) for term in factor.terms]
-        means = [weigh(table, *np.unravel_index(cells, table.cells.table.shape)) for table, cells in tables]
+        means = [table.mean(*np.unravel_index(cells, table.cells.table.shape)) for table, cells in tables]
         return reduce(np.add, factor.branch_chances(means))
 
     def __repr__(self) -> str:

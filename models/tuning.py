@@ -9,8 +9,8 @@ costs. It replaces them at run time, so read one as ``tuning.NAME`` where it is 
 STRAY_COUNT = 0.25
 """A label can be a stray if it is given at most this many times the root of a typical label's count."""
 
-STRAY_MASS = 0.1
-"""Where rare labels carry more than this share of the judgments, they are answers and not strays."""
+MINOR_SHARE = 0.1
+"""Above this share of the judgments, rare labels are answers and not strays, and constant workers are set aside."""
 
 FEW_LABELS = 12
 """Up to this many classes always fit in a confusion matrix."""
@@ -28,8 +28,8 @@ LEANING = 5.0
 
 # Workers who copy
 
-OPEN_COPY_DISTANCE = 0.015
-"""Sources of open answers may be copies if they differ less often than this: two that know a fact agree anyway."""
+IDENTICAL = 0.007
+"""Identical workers differ less than this share as often as chance would. Copies of open answers must be so."""
 
 ALIKE = 0.1
 """Independent workers, however able, differ at least this share as often as they differ from the rest."""
@@ -48,6 +48,9 @@ COPY_DOUBT = 0.05
 ONE_SIDED_CHANCE = 0.05
 """A source is one-sided if a run of one label as long as its own has this chance of arising in the whole crowd."""
 
+RULE_ODDS = 5.0
+"""An unchecked source that fires on a share f of the items raises its label's odds by this × classes × (1 - f) / f."""
+
 RULE_TRUST = 2.0
 """How many checked items a one-sided source's rarity is worth, as a sign of its precision."""
 
@@ -58,6 +61,9 @@ CASELOAD_ITEMS = 20.0
 """The usual items added to each worker's caseload."""
 
 # The fit of a closed set
+
+VARIETY = 2.0
+"""A worker's votes count less in the start if their labels vary this many times less than the crowd's."""
 
 FIRST_PASSES = 5
 """Passes with one confusion matrix for each worker, which find whom to trust."""

@@ -52,7 +52,7 @@ def model_named(model: Any, settings: dict[str, Any] | None = None) -> Any:
 def describe_model(model: Any) -> dict[str, Any]:
     """A model's name and settings for JSON, and whether ``model_named`` makes it again from those."""
     if isinstance(model, import_module("factorgraph.models").Calibrated):
-        return describe_model(model.model) | {"calibrated": True}
+        return describe_model(model.model)
     if isinstance(model, str):
         return {"model": model, "settings": {}, "built_in": True}
     settings = {field.name: getattr(model, field.name) for field in fields(model)} if is_dataclass(model) else {}

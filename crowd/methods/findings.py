@@ -11,6 +11,7 @@ from factorgraph.crowd.coding import Coded
 from factorgraph.crowd.dataset import Dataset
 from factorgraph.crowd.reading.arrays import take
 from factorgraph.models import Crowd
+from factorgraph.models.one_sided import TIE_BREAK
 
 Findings = tuple[list[str], dict[str, Any]]
 
@@ -32,11 +33,14 @@ def copy_findings(data: Dataset, voice: np.ndarray) -> Findings:
     groups = [take(data.workers, np.flatnonzero(voice == leader)).to_pylist() for leader in leaders.tolist()]
     lines = [f"These workers answer so alike that they share one vote: {_listed(group)}." for group in groups[:SHOWN]]
     lines += [f"So do {len(groups) - SHOWN:,} more groups, listed in summary.json."] * (len(groups) > SHOWN)
+    lines += ["If they are experts who agree because they are right, use a named model with --calibrate."] * bool(
+        groups
+    )
     return lines, {"copying_workers": groups} if groups else {}
 
 
 def rule_findings(data: Dataset, weights: np.ndarray) -> Findings:
-    names = take(data.workers, np.flatnonzero(weights.any(axis=1))).to_pylist()
+    names = take(data.workers, np.flatnonzero(weights.max(axis=(1, 2), initial=0) > TIE_BREAK)).to_pylist()
     line = f"These sources give one label or are silent, so each counts by how selective it is: {_listed(names)}."
     return ([line], {"one_sided_sources": names}) if names else ([], {})
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from factorgraph.crowd.reading.arrays import positions, strings
 from factorgraph.models import Crowd, Model
-from factorgraph.models.one_sided import graph_with_rules, rule_weights, with_rules
+from factorgraph.models.one_sided import graph_with_rules, rule_weights, start_with_rules, with_rules
 from factorgraph.posterior import Categorical, Posterior
 from factorgraph.wiring import times
 
@@ -35,7 +35,7 @@ class GraphModel(Method):
 
     def infer(self, runner: Runner) -> Fit:
         model, crowd, data, words = self.model, runner.crowd, runner.data, None
-        rules = np.zeros((crowd.n_workers, 0))
+        rules = np.zeros((crowd.n_workers, 2, 0))
         if model.screened and not data.coding.open:
             rules = rule_weights(lambda count: count(runner.crowd.basis or runner.crowd))
             crowd = replace(with_rules(crowd, rules), basis=crowd.basis and with_rules(crowd.basis, rules))
@@ -47,7 +47,11 @@ class GraphModel(Method):
             crowd, words = replace(crowd, words=tokens), vocabulary.to_pylist()
             if known is not None:
                 runner.places["word"] = positions(known, vocabulary)
-        posterior = runner.run("model", graph_with_rules(model, crowd), lambda: model.start(crowd))
+        posterior = runner.run(
+            "model",
+            graph_with_rules(model, crowd),
+            lambda: start_with_rules(model, replace(crowd, weight=runner.crowd.weight), rules),
+        )
         truth = model.truth(crowd, posterior)
         if not (data.coding.open or model.several_truths):
             truth = Categorical(truth.mean(), truth.size)

@@ -69,8 +69,10 @@ def fit_model(
 
 def recipe_of(model: Model | Calibrated | str, settings: Settings, ran_graphs: bool) -> Recipe:
     algorithm = settings.algorithm or VMP()
+    described = describe_model(model)
+    described["calibrated"] = isinstance(algorithm, VMP) if model == "auto" else isinstance(model, Calibrated)
     return Recipe(
-        **describe_model(model),
+        **described,
         algorithm=algorithm.name if ran_graphs else None,
         algorithm_settings=asdict(algorithm) if is_dataclass(algorithm) else {},
         **{name: getattr(settings, name) for name in REMEMBERED},

@@ -28,7 +28,8 @@ def test_write_ins_count_as_no_vote_and_are_named(model, count):
 
 def test_a_worker_who_writes_only_strays_is_wrong():
     garbage = CLEAN.drop_duplicates("item")[:50].assign(worker="cat", label=[f"asdf {n}" for n in range(50)])
-    assert aggregate(pd.concat([CLEAN, garbage])).workers.loc["cat", "accuracy"] < 0.2
+    cat = aggregate(pd.concat([CLEAN, garbage])).workers.loc["cat"]
+    assert (cat.accuracy < 0.2, cat.information, cat.profile) == (True, 0, "stray labels")
 
 
 def test_a_rare_label_is_a_class_if_workers_agree_on_it_or_gold_names_it():
@@ -41,8 +42,8 @@ def test_a_rare_label_is_a_class_if_workers_agree_on_it_or_gold_names_it():
 def test_an_item_with_only_strays_keeps_one_as_its_label(tmp_path):
     result = aggregate(pd.concat([CLEAN, rows("a w1 hail; z w1 sleet; z w2 mist")]))
     assert result.labels.loc[["a", "z"]].round(3).to_numpy().tolist() == [
-        ["hail", 0.5, False, 1],
-        ["mist", 0.333, True, 2],
+        ["hail", 0.667, False, 1],
+        ["mist", 0.4, True, 2],
     ]
     np.testing.assert_allclose(result.probabilities.groupby("item").probability.sum(), 1)
     assert result.probabilities.item.is_monotonic_increasing
@@ -58,7 +59,7 @@ def test_predict_keeps_the_classes_and_an_update_can_add_one(tmp_path):
     batch = rows("x w1 hail; x w2 hail; x w3 hail; x w4 sunny; y w1 sunny; y w2 oops; z w1 sunny")
     guessed = load(tmp_path).predict(batch, gold={"z": "fog"}).labels
     assert guessed.label.tolist() == ["hail", "sunny", "fog"]
-    assert guessed.confidence[["x", "z"]].tolist() == [0.6, 1]
+    assert guessed.confidence[["x", "z"]].tolist() == pytest.approx([2 / 3, 1])
     assert load(tmp_path).update(batch).summary["classes"] == 6
 
 

@@ -47,10 +47,11 @@ class FreerEBCC(EBCC):
 
 @dataclass(frozen=True, eq=False)
 class Speakers:
-    """``(workers,)`` the worker whose vote each shares, and ``(workers, classes)`` one-sided sources' evidence."""
+    """For each worker: whose vote they share, their ``rule_weights``, and how much their labels vary."""
 
     voice: np.ndarray
     rules: np.ndarray
+    variety: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,10 +66,15 @@ def fit_closed(runner: Runner) -> Fit:
     data, held = runner.data.kept, runner.choices
     voice = held_voices(runner, held.speakers.voice) if held else find_voices(runner.data.crowd, closed=True)
     voices = as_voices(runner.data.crowd, voice)
-    rules = runner.moved("worker", held.speakers.rules) if held else rule_weights(lambda count: count(voices))[voice]
+    rules = runner.moved("worker", held.speakers.rules) if held else rule_weights(lambda count: count(voices))
     judged = Judged(voices)
     crowd = with_rules(voices, rules)
-    modelled = judged if crowd is voices else Judged(crowd)
+    variety = runner.moved("worker", held.speakers.variety, 1) if held else _variety(crowd)
+    modelled = (
+        judged
+        if crowd is voices and variety.min() == 1
+        else Judged(replace(crowd, weight=crowd.weights(slice(None)) * variety[crowd.worker]))
+    )
     shares = (
         replace(held.shares, caseload=runner.moved("worker", held.shares.caseload))
         if held
@@ -76,7 +82,7 @@ def fit_closed(runner: Runner) -> Fit:
     )
     crowd = replace(crowd, gold=None, topic=None, whole=shares.totals.sum(axis=0), separate=shares.separate(modelled))
 
-    posterior = _trust(runner, crowd, voices.voters > 1, shares.anchor)
+    posterior = _trust(runner, crowd, modelled.crowd, voices.voters > 1, shares.anchor)
     beliefs, prior = posterior["truth"].probabilities, posterior["share"].mean()
     prior = prior if crowd.separate is None else prior[crowd.separate.crowd]
     if held:
@@ -89,7 +95,7 @@ def fit_closed(runner: Runner) -> Fit:
     side = side_evidence(runner, calibrator, held and held.side)
     calibration, fields = calibrator.finish(sum(side.evidence.values()))
 
-    for remarks, facts in copy_findings(data, voice), rule_findings(data, rules), crowd_findings(crowd):
+    for remarks, facts in copy_findings(data, voice), rule_findings(data, rules[voice]), crowd_findings(crowd):
         fields["remarks"] += remarks
         fields["facts"] |= facts
     fields["remarks"] += side.remarks
@@ -98,24 +104,38 @@ def fit_closed(runner: Runner) -> Fit:
         evidence=side.evidence | ({} if crowd.evidence is None else {"one-sided sources": crowd.evidence}),
         words=side.words,
         word_counts=side.word_counts,
-        choices=ClosedChoices(Speakers(voice, rules), shares, side.weights, calibration),
+        choices=ClosedChoices(Speakers(voice, rules, variety), shares, side.weights, calibration),
         **fields,
     )
 
 
-def _trust(runner: Runner, crowd: Crowd, teaches: np.ndarray, anchor: float) -> Posterior:
+def _variety(crowd: Crowd) -> np.ndarray:
+    """``(workers,)`` from 0 for one who always gives the same label, to 1 where labels vary as the crowd's do.
+
+    Such votes must not shape the start or the class prior, or enough of them would pass for the truth.
+    """
+    own = crowd.habits + tuning.LEANING * crowd.popularity
+    varied = 1 - (own**2).sum(axis=1) / own.sum(axis=1) ** 2
+    return ((tuning.VARIETY * varied + 1e-12) / (1 - crowd.popularity @ crowd.popularity + 1e-12)).clip(max=1)
+
+
+def _trust(runner: Runner, crowd: Crowd, telling: Crowd, teaches: np.ndarray, anchor: float) -> Posterior:
     """EBCC's posterior of every item. A lone judgment can only confirm itself, so its item teaches nothing."""
     teaching, passes = crowd.only(teaches), _passes(runner)
     model = FreerEBCC(tuning.SUBTYPES, anchor=anchor)
 
     def start() -> dict[str, np.ndarray]:
         # From the votes alone, subtypes can come to stand for the classes that the votes get wrong.
-        plain, votes = replace(model, subtypes=1), model.start(teaching)
+        plain, votes = replace(model, subtypes=1), model.start(telling.only(teaches))
         graph = graph_with_rules(plain, teaching)
         first = runner.run(None, graph, lambda: {"truth": votes["truth"]}, tuning.FIRST_PASSES)["truth"].probabilities
         return votes | {"truth": (1 - tuning.LEAD) * votes["truth"] + tuning.LEAD * first}
 
     posterior = runner.run("subtypes", graph_with_rules(model, teaching), start, passes)
+    # The floor is only for VMP's way of weighing. Left in, it would drown the evidence for a rare class.
+    confusion = posterior["confusion"]
+    bare = replace(confusion.prior, pseudo_counts=confusion.prior.pseudo_counts - FLOOR, floor=0.0)
+    posterior = replace(posterior, tables={**posterior.tables, "confusion": replace(confusion, prior=bare)})
     return posterior.classified("truth", graph_with_rules(model, crowd))
 
 

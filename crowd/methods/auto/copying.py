@@ -29,13 +29,14 @@ def find_voices(crowd: Crowd, closed: bool) -> np.ndarray:
     busiest = np.sort(np.argsort(-crowd.volume, kind="stable")[:BUSIEST])
     shared, agreed, by_chance = _pairs(crowd, busiest)
     volume, varied = shared.diagonal(), by_chance.diagonal().copy()
-    group = _copiers(shared - agreed, by_chance, tuning.COPY_SHARE if closed else tuning.OPEN_COPY_DISTANCE)
+    group = _copiers(shared.copy(), shared - agreed, by_chance, tuning.COPY_SHARE if closed else tuning.IDENTICAL)
     if closed:
         # Workers who nearly always give one label would hardly differ anyway, so they copy by where they speak.
         from_crowd = crowd.habits[busiest] @ (1 - crowd.habits.sum(axis=0) / crowd.habits.sum())
         lopsided = varied + tuning.COPY_MARGIN < tuning.COPY_SHARE * from_crowd
         for worker in np.flatnonzero(lopsided).tolist():
             same = lopsided & (agreed[worker] > (1 - tuning.ALIKE) * (volume[worker] + volume - shared[worker]))
+            same &= shared[worker] - agreed[worker] <= tuning.IDENTICAL * by_chance[worker] + 1e-9
             group[np.isin(group, group[same])] = group[same].min(initial=worker)
     voice = np.arange(crowd.n_workers, dtype=np.int32)
     voice[busiest] = busiest[group]
@@ -66,25 +67,31 @@ def as_voices(crowd: Crowd, voice: np.ndarray) -> Crowd:
     )
 
 
-def _copiers(differed: np.ndarray, by_chance: np.ndarray, limit: float) -> np.ndarray:
+def _copiers(shared: np.ndarray, differed: np.ndarray, by_chance: np.ndarray, limit: float) -> np.ndarray:
     """``(workers,)`` each one's first fellow copier. The closest go first, and then bear witness as one voice."""
-    group, alone = np.arange(len(differed)), by_chance.diagonal().copy()
-    np.fill_diagonal(by_chance, 0)
+    group, alone, volume = np.arange(len(differed)), by_chance.diagonal().copy(), shared.diagonal().copy()
+    for matrix in shared, by_chance:
+        np.fill_diagonal(matrix, 0)
     for members, apart, chance in _clusters(differed, by_chance, limit):
         witness = (members @ by_chance > 0) & ~members
         # Luck can make two workers agree for a while, but hardly many who all judged the same items.
         distance = (
             apart + tuning.COPY_MARGIN / (1 + (members.sum() - 2) * chance / alone[members].max(initial=chance))
         ) / chance
-        # Either the cluster errs together or its witnesses do. The larger side is believed, unless it is too alike.
-        # One witness alone shows nothing.
         voices, witnesses = len(np.unique(group[members])), len(np.unique(group[witness]))
-        if witnesses < 2 or (distance > tuning.ALIKE and voices > witnesses + 1):
+        identical, weight = apart < tuning.IDENTICAL * chance, 1 / np.bincount(group)[group]
+        # Either the cluster errs together or its witnesses do. The larger side is believed, unless it is too alike.
+        # One witness alone shows nothing, except against three or more who are identical.
+        if witnesses < 2 - (identical and members.sum() > 2) or (distance > tuning.ALIKE and voices > witnesses + 1):
             continue
-        weight = 1 / np.bincount(group)[group]
-        if distance < tuning.COPY_SHARE * _independent(members * weight, witness * weight, differed, by_chance):
+        sides = np.array([members * weight, witness * weight])
+        independent, from_witnesses = _independent(
+            sides, shared, differed, by_chance, alone @ sides[0] / (volume @ sides[0])
+        )
+        if distance < tuning.COPY_SHARE * max(independent, identical * tuning.ALIKE * from_witnesses):
             group[members] = group[members].min()
-            differed[np.ix_(members, members)] = by_chance[np.ix_(members, members)] = 0
+            for matrix in shared, differed, by_chance:
+                matrix[np.ix_(members, members)] = 0
     return group
 
 
@@ -110,15 +117,18 @@ def _clusters(differed: np.ndarray, by_chance: np.ndarray, limit: float) -> Iter
         distance[:, pair] = distance[pair].T
 
 
-def _independent(members: np.ndarray, witnesses: np.ndarray, differed: np.ndarray, by_chance: np.ndarray) -> float:
-    """The distance of two independent workers who are as able as the members. Both are ``(workers,)`` weights.
+def _independent(
+    sides: np.ndarray, shared: np.ndarray, differed: np.ndarray, by_chance: np.ndarray, variance: float
+) -> tuple[float, float]:
+    """The distance of two independent workers as able as a cluster's members, and the members' from the witnesses.
 
-    Two workers' kappa is the product of their skills, which gives the members' skill from the witnesses'.
+    ``sides`` is ``(2, workers)`` weights of the members and of the witnesses. Two workers' correlation is the product
+    of their skills, which gives the members' skill from the witnesses'. ``variance`` is that of the members' labels.
     """
-    apart, chance = differed @ witnesses, by_chance @ witnesses
-    with_members, among = ((own @ (chance - apart)) / max(own @ chance, 1e-9) for own in (members, witnesses))
-    skill_squared = (with_members**2 + tuning.COPY_DOUBT) / (max(among, 0) + tuning.COPY_DOUBT)
-    return max(1 - skill_squared, tuning.ALIKE * (1 - with_members))
+    items, apart, chance = (sides @ (matrix @ sides[1]) + 1e-9 for matrix in (shared, differed, by_chance))
+    (with_members, among), spread = (chance - apart) / items, (chance[1] + 1) / (items[1] + 1)
+    doubt = tuning.COPY_DOUBT * spread
+    return 1 - (with_members**2 / (variance + 1e-9) + doubt) / (max(among, 0) + doubt), apart[0] / chance[0]
 
 
 def _pairs(crowd: Crowd, workers: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

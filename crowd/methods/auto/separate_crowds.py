@@ -36,13 +36,14 @@ class Shares:
 
     @classmethod
     def of(cls, everyone: Judged, modelled: Judged) -> Shares:
-        """``modelled`` lacks the votes of one-sided sources, whose caseload is already their evidence."""
+        """``modelled`` lacks the votes of constant workers, and of rules, whose caseload is their evidence."""
         voted, voters = (modelled.crowd.votes > 0)[:, None], everyone.voters[everyone.voters > 0]
         usual = (voted[:, 0] @ modelled.shares + 1) / (voted.sum() + modelled.crowd.n_labels)
         caseload = modelled.per_worker(modelled.shares - usual)
         caseload /= (modelled.crowd.volume + tuning.CASELOAD_ITEMS)[:, None]
         crowd = _crowds(modelled, usual, caseload)
-        totals = np.column_stack([np.bincount(crowd, share * (everyone.voters > 0)) for share in everyone.shares.T])
+        shares = np.where(voted, modelled.shares, everyone.shares) * (everyone.voters > 0)[:, None]
+        totals = np.column_stack([np.bincount(crowd, share) for share in shares.T])
         # The fewer votes an item has, the less it can show of the class shares by itself.
         return cls(usual, caseload, totals, float((1 / (voters - 1).clip(1)).sum() / max(len(voters), 1)))
 
@@ -58,6 +59,10 @@ class Shares:
 def _crowds(judged: Judged, usual: np.ndarray, caseload: np.ndarray) -> np.ndarray:
     """``(items,)`` 0 where an item's workers see the usual classes, and else 1 + the class that they see most of."""
     mix = usual + judged.per_item(caseload) / judged.crowd.votes.clip(1e-9)[:, None]
-    excess = logit(mix.clip(1e-9, 1 - 1e-9)) - logit(usual.clip(1e-9, 1 - 1e-9))
+    # One more item of each kind keeps a rare class from doubling by chance.
+    own, overall = (
+        logit((shares.clip(0, 1) * tuning.CASELOAD_ITEMS + 1) / (tuning.CASELOAD_ITEMS + 2)) for shares in (mix, usual)
+    )
+    excess = own - overall
     unusual = excess.max(axis=1) > np.log(tuning.TELLING_ODDS)
     return np.where(unusual, excess.argmax(axis=1) + 1, 0).astype(np.int32)

@@ -15,7 +15,9 @@ from scipy.sparse import coo_array, csr_array
 from factorgraph.blocks import normalise
 from factorgraph.crowd.reading.arrays import positions, scalar, strings, take, to_numpy
 from factorgraph.models import tuning
+from factorgraph.models.mixture import mixture
 from factorgraph.models.vocabulary import ENGLISH, Vocabulary
+from factorgraph.schedulers import Serial
 from factorgraph.wiring import times
 
 from ..calibration.closed_sets import Calibrator
@@ -121,10 +123,9 @@ def _echo(calibrator: Calibrator, predictions: np.ndarray) -> float:
     label = predictions[rows].argmax(axis=1)
     vote, right = calibrator.judged.shares[rows, label], calibrator.beliefs[rows, label]
     chance = (np.bincount(label) / max(len(rows), 1))[label]
-    likelihoods, mix = np.column_stack([vote, right, chance]), np.full(3, 1 / 3)
-    for _ in range(200):
-        mix = (mix * (likelihoods.T @ (1 / (likelihoods @ mix))) + [0, 1, 1]) / (len(rows) + 2)
-    return float(mix[0] / (mix[0] + mix[1]))
+    likelihoods = np.column_stack([vote, right, chance])
+    echoes, fresh, _ = Serial().run(mixture(likelihoods, [1, 2, 2]), max_iterations=200)["mix"].mean()
+    return float(echoes / (echoes + fresh))
 
 
 def _left_out(has: csr_array, beliefs: np.ndarray) -> np.ndarray:

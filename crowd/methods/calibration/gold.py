@@ -67,15 +67,17 @@ class Correction:
 def signs_of_picking(gold: np.ndarray, chances: np.ndarray, boldest: np.ndarray) -> str | None:
     """Why gold is no random sample of the items, or None if it may be.
 
-    Its errors and classes should be about those that the ``(items, classes)`` chances expect, or that the ``boldest``
-    ones do, which assume no dependence beyond what was measured, or lie between.
+    The crowd should give its items each class as often as it does all items. It should err on them about as often as
+    the ``(items, classes)`` chances expect, or the ``boldest`` ones, which assume no dependence beyond that measured.
     """
-    known = np.flatnonzero(gold >= 0)
-    size, errors = len(known), np.count_nonzero(chances[known, gold[known]] < chances[known].max(axis=1) * TIE)
-    share = (np.append(errors, np.bincount(gold[known], minlength=chances.shape[1])) + 0.5) / (size + 1)
-    ends = np.sort([np.append(1 - own.max(axis=1).mean(), own.mean(axis=0)) for own in (chances, boldest)], axis=0)
-    expected = share.clip(*ends).clip(1e-4, 1 - 1e-4)
-    variance = 1 / (size * np.minimum(share * (1 - share), expected * (1 - expected)))
+    known, top = np.flatnonzero(gold >= 0), chances.max(axis=1)
+    size, errors = len(known), np.count_nonzero(chances[known, gold[known]] < top[known] * TIE)
+    leading = chances >= top[:, None] * TIE
+    leading = leading / leading.sum(axis=1, keepdims=True)
+    share = (np.append(errors, leading[known].sum(axis=0)) + 0.5) / (size + 1)
+    wrong = np.clip(share[0], *sorted([1 - top.mean(), 1 - boldest.max(axis=1).mean()]))
+    expected = np.append(wrong, leading.mean(axis=0)).clip(1e-4, 1 - 1e-4)
+    variance = 4 / (size * (share + expected) * (2 - share - expected))
     surprise = np.abs(logit(share) - logit(expected)) / np.sqrt(tuning.GOLD_SLACK**2 + variance)
     if surprise.max() <= tuning.GOLD_SURPRISE:
         return None

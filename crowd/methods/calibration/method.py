@@ -11,6 +11,8 @@ from factorgraph.crowd.coding import Coded
 from factorgraph.crowd.errors import InputError
 from factorgraph.posterior import Categorical
 
+from ..baselines import discriminative
+from ..baselines.method import Baseline
 from ..fit import Fit
 from ..method import Method
 from ..runner import Runner
@@ -41,6 +43,8 @@ class Calibrating(Method):
 
     def infer(self, runner: Runner) -> Fit:
         data, earlier, held = runner.data, runner.earlier, runner.choices
+        if isinstance(self.inner, Baseline) and self.inner.score is discriminative:
+            raise InputError("the discriminative model learns from the gold that would check it: leave out --calibrate")
         # Gold can check a closed set's fit only if that has not seen it.
         blind = data if data.coding.open else Coded(replace(data.read, gold=None), data.coding)
         start = earlier and replace(earlier, choices=getattr(earlier.choices, "inner", None))

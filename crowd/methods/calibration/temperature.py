@@ -87,7 +87,12 @@ class Dependence:
 def tempered(judged: Judged, beliefs: np.ndarray, prior: np.ndarray, temperature: np.ndarray) -> np.ndarray:
     """``(items, classes)`` log odds: the evidence in the beliefs over the temperature, plus the class ``prior``."""
     log_prior = safe_log(prior)
-    logs = (safe_log(beliefs) - log_prior) / temperature + log_prior / temperature**tuning.PRIOR_POWER
+    evenly = safe_log(beliefs) / temperature
+    logs = evenly + log_prior * (temperature**-tuning.PRIOR_POWER - 1 / temperature)
+    # The prior's greater weight may not take an item from the model's label to one that has fewer votes.
+    rows = np.arange(len(logs))
+    fewer = judged.shares[rows, logs.argmax(axis=1)] < judged.shares[rows, beliefs.argmax(axis=1)] - 1e-9
+    logs[fewer] = evenly[fewer]
     return logs if logs.shape[1] <= 2 else logs + _lumped(judged, logs, temperature)
 
 

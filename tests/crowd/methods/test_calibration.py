@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
-from crowds import accuracy_of, answering, erring_together, simulated
+from crowds import accuracy_of, answering, erring_together, independent, simulated
 
 from factorgraph import Diagonal, Graph
 from factorgraph.crowd import InputError, aggregate, load
@@ -41,9 +41,17 @@ def test_open_answers_are_calibrated_too():
     assert calibrated.log_loss < plain.log_loss / 2
 
 
-def test_several_truths_are_refused():
-    with pytest.raises(InputError, match="ltm-single"):
-        aggregate(LABELS, model=Calibrated("ltm"))
+@pytest.mark.parametrize(("model", "way_out"), [("ltm", "ltm-single"), ("discriminative", "leave out --calibrate")])
+def test_what_cannot_be_calibrated_is_refused(model, way_out):
+    with pytest.raises(InputError, match=way_out):
+        aggregate(LABELS, gold=GOLD[:100], model=Calibrated(model))
+
+
+def test_random_gold_of_skewed_classes_is_seldom_called_picked():
+    crowds = (
+        independent(np.random.default_rng(seed), 3000, [0.92, 0.08], np.linspace(0.7, 0.9, 30), 3) for seed in range(10)
+    )
+    assert sum(aggregate(table, gold=truth[:200]).summary["gold_was"] == "picked" for table, truth in crowds) <= 2
 
 
 def test_the_flag_calibrates_and_an_update_remembers_it(tmp_path):

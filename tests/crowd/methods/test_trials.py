@@ -7,7 +7,7 @@ from crowds import accuracy_of, erring_together, independent, rules
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from factorgraph.crowd import aggregate
+from factorgraph.crowd import Calibrated, aggregate
 
 
 @pytest.fixture(params=range(3))
@@ -77,6 +77,59 @@ def test_constant_workers_are_no_rules(rng):
     worker = table.worker.astype(int)
     result = assert_keeps_up(table.assign(label=table.label.mask(worker < 12, (worker % 2).astype(str))), truth)
     assert "one_sided_sources" not in result.summary
+
+
+@pytest.mark.parametrize("habit", [1, 0.9])
+@pytest.mark.parametrize("votes", [3, 9])
+def test_many_workers_with_the_same_habit_do_not_become_the_truth(rng, habit, votes):
+    table, truth = independent(rng, 2000, [0.5, 0.5], rng.uniform(0.8, 0.95, 20), votes)
+    table.loc[(table.worker.astype(int) < 9) & (rng.random(len(table)) < habit), "label"] = "0"
+    assert_keeps_up(table, truth)
+
+
+@pytest.mark.parametrize("model", ["auto", "bcc", Calibrated("bcc")], ids=str)
+@pytest.mark.parametrize("rare", [1, 8, 60, 300])
+def test_an_only_vote_stands_however_rare_its_label(model, rare):
+    table = pd.DataFrame(
+        {"item": range(3000), "worker": np.arange(3000) % 31, "label": ["fraud"] * rare + ["ok"] * (3000 - rare)}
+    )
+    assert aggregate(table, model=model).labels.label.sort_index().tolist() == table.label.tolist()
+
+
+@pytest.mark.parametrize("model", ["auto", "bcc"])
+@pytest.mark.parametrize(
+    ("workers", "sources"),
+    [
+        (1, [(0, 0.5, 0.02), (1, 0.5, 0.02)] * 3),
+        (1, [(0, 0.1, 0.1)] * 8),
+        (1, [(0, 0.3, 0.03)] * 8),
+        (0, [(0, 0.3, 0.08)] * 8 + [(1, 0.8, 0.05)]),
+        (0, [(0, 0.8, 0.05), (1, 0.8, 0.05), (0, 0.05, 0.04), (1, 0.05, 0.04)] * 3),
+    ],
+    ids=["precise", "chance", "one class", "eight against one", "narrow junk"],
+)
+def test_any_mix_of_rules_and_a_lone_worker_keeps_up(model, workers, sources):
+    """A source is its label, and how often it fires on that class and on the other."""
+    rng = np.random.default_rng(0)
+    table, truth = independent(rng, 3000, [0.5, 0.5], rng.uniform(0.75, 0.9, 30), workers)
+    for number, (label, own, other) in enumerate(sources):
+        fired = truth.index[rng.random(3000) < np.where(truth == str(label), own, other)]
+        table = pd.concat([table, pd.DataFrame({"item": fired, "worker": f"rule {number}", "label": str(label)})])
+    ours, voting = aggregate(table, model=model).evaluate(truth).accuracy
+    # With no worker to check them, nothing shows that one broad rule is better than eight narrow ones.
+    assert ours >= voting - (0.08 if not workers and len(sources) == 9 else 0.03)
+
+
+def test_identical_workers_beside_one_other_share_a_vote():
+    table, truth = independent(np.random.default_rng(0), 1500, [0.4, 0.3, 0.3], [0.65, 0.9], 2)
+    copies = (table[table.worker == "0"].assign(worker=name) for name in "abcd")
+    assert assert_keeps_up(pd.concat([table, *copies]), truth).summary["copying_workers"] == [list("0abcd")]
+
+
+@pytest.mark.parametrize(("skill", "rare"), [(0.995, 0.03), (0.98, 0.01)])
+def test_experts_on_a_rare_class_are_no_copiers(rng, skill, rare):
+    table, _ = independent(rng, 2000, [1 - rare, rare], [skill] * 3 + [0.8] * 3, 6)
+    assert "copying_workers" not in aggregate(table).summary
 
 
 def test_colluders_share_a_vote_and_are_named(rng):
