@@ -12,7 +12,8 @@ from open_scoring import AnswerKey
 from real_sets import DATA, folders, table
 from timing import COMMAND, best_of, print_table, process, seconds
 
-from factorgraph.crowd import aggregate, baselines
+from factorgraph.crowd import aggregate
+from factorgraph.crowd.methods import baselines
 
 FOLDER = DATA / "open" / "quizmaster"
 CTMS = ("ctm", "ctm-osf", "ctm-lsg")

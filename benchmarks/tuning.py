@@ -31,7 +31,7 @@ ABLATIONS = {
     "stray labels": {"STRAY_COUNT": 0},
     "copiers": {"COPY_SHARE": 0},
     "one-sided sources": {"ONE_SIDED_CHANCE": 0},
-    "separate crowds": {"CASELOAD_ITEMS": np.inf},
+    "separate crowds": {"CASELOAD_ITEMS": 1e9},
     "the floor of the priors": {f"{METHODS}.auto.closed_sets.FLOOR": 0},
     "the anchor of the class shares": {"factorgraph.models.ebcc.anchored_shares": lambda *_: 1},
     "discounting constant workers": {"VARIETY": 1e9},
@@ -137,7 +137,7 @@ def failing_trials():
         for name, own in cases.items()
     }
     table, truth = trials.crowd(np.random.default_rng(0), 2000, [0.5, 0.5], np.linspace(0.8, 0.95, 20), 5)
-    table.loc[table.worker.astype(int) < 9, "label"] = "0"
+    table.loc[(table.worker.astype(int) < 9) & (table.index % 50 > 0), "label"] = "0"
     holds["constant workers"] = trials.keeps_up(table, truth)[0]
     many = trials.crowd(np.random.default_rng(0), 4000, np.full(50, 0.02), np.linspace(0.4, 0.9, 30), 3)
     result = aggregate(many[0])

@@ -65,6 +65,9 @@ CASELOAD_ITEMS = 20.0
 VARIETY = 2.0
 """A worker's votes count less in the start if their labels vary this many times less than the crowd's."""
 
+ANCHOR_ITEMS = 300.0
+"""The class shares lean toward the vote shares by at least this many items, which keeps a small set from drifting."""
+
 FIRST_PASSES = 5
 """Passes with one confusion matrix for each worker, which find whom to trust."""
 

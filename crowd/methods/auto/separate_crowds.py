@@ -44,8 +44,9 @@ class Shares:
         crowd = _crowds(modelled, usual, caseload)
         shares = np.where(voted, modelled.shares, everyone.shares) * (everyone.voters > 0)[:, None]
         totals = np.column_stack([np.bincount(crowd, share) for share in shares.T])
-        # The fewer votes an item has, the less it can show of the class shares by itself.
-        return cls(usual, caseload, totals, float((1 / (voters - 1).clip(1)).sum() / max(len(voters), 1)))
+        # The fewer votes an item has, and the fewer items there are, the less they can show of the class shares.
+        pull = (1 / (voters - 1).clip(1)).sum() + tuning.ANCHOR_ITEMS
+        return cls(usual, caseload, totals, float(pull / max(len(voters), 1)))
 
     def separate(self, modelled: Judged) -> Separate | None:
         """The items' crowds, where there are several."""

@@ -199,6 +199,15 @@ def test_renaming_workers_items_or_classes_changes_nothing_but_ties(seed, classe
     pd.testing.assert_frame_equal(before, after, atol=1e-5, rtol=0)
 
 
+def test_a_small_set_of_biased_workers_does_not_drift_to_one_class(shared):
+    folder = shared / "data" / "closed" / "bluebird"
+    thinned = (
+        pd.read_csv(folder / "labels.csv").sample(frac=1, random_state=n).groupby("item").head(5) for n in range(8)
+    )
+    ours, voting = np.mean([aggregate(table).evaluate(folder / "gold.csv").accuracy for table in thinned], axis=0)
+    assert ours >= voting - 0.03
+
+
 @pytest.mark.parametrize(("kind", "accuracy", "log_loss"), [("closed", 0.827, 0.5), ("varied", 0.785, 0.67)])
 def test_it_meets_its_targets_and_no_real_set_collapses(shared, kind, accuracy, log_loss):
     folders = [folder for folder in (shared / "data" / kind).iterdir() if folder.is_dir()]
