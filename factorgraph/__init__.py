@@ -8,10 +8,11 @@ if TYPE_CHECKING:
     from .algorithms import CVB0, EP, VMP, Gibbs
     from .errors import GraphError, TooLarge
     from .graph import Graph
-    from .learned_priors import Pooled, TiedDiagonal
+    from .models.learned_priors import Pooled, TiedDiagonal
     from .plates import Plate
-    from .posterior import Categorical, Dirichlet, Posterior
+    from .posterior import Categorical, Posterior
     from .priors import Diagonal, Prior
+    from .tables import Dirichlet
     from .variables import Candidates, Known, Switch, Table, Variable
 
 __all__ = [
@@ -38,5 +39,5 @@ __all__ = [
 ]
 
 __getattr__ = lazy_exports(
-    __name__, __all__, ["errors", "graph", "priors", "variables", "learned_priors", "posterior", "algorithms"]
+    __name__, __all__, ["errors", "graph", "priors", "variables", "posterior", "algorithms", "models.learned_priors"]
 )

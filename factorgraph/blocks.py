@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from math import prod
+from typing import Any
 
 import numpy as np
 
@@ -56,7 +57,7 @@ class Block:
         """The row at which each instance starts."""
         return self.candidates.starts[instances] if self.candidates else instances
 
-    def projection(self, members: Sequence[Variable]) -> np.ndarray | None:
+    def projection(self, members: Sequence[Any]) -> np.ndarray | None:
         """``(width, joint states of members)`` zeros and ones that sum the others out; None if there is no need."""
         if list(members) == list(self.columns):
             return None
@@ -211,6 +212,11 @@ def normalise(logs: np.ndarray, instance: np.ndarray | None = None) -> np.ndarra
         weights, totals = _exponentiate(logs - top[:, None], instance)
     weights /= totals[:, None]
     return weights
+
+
+def normalise_groups(logs: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """Softmax of a flat array over the entries that share a ``group``."""
+    return normalise(logs[:, None], group)[:, 0]
 
 
 def _exponentiate(logs: np.ndarray, instance: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from math import prod
 
@@ -10,8 +11,23 @@ import numpy as np
 from scipy.special import gammaln
 
 from .indexing import distinct, flat_index, look_up
-from .priors import Index, Prior
-from .variables import Table
+from .plates import Plate
+
+Index = tuple[np.ndarray, ...]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Layout:
+    """What a prior needs to know of a table: it has a row for each combination of the ``per`` plates, ``over`` one."""
+
+    name: str
+    over: Plate
+    per: tuple[Plate, ...]
+    sparse: bool | None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (*(plate.size for plate in self.per), self.over.size)
 
 
 class Cells:
@@ -20,7 +36,7 @@ class Cells:
     Unreached cells keep their prior, and so cancel from every message and from the evidence: sparse storage is exact.
     """
 
-    def __init__(self, table: Table, ids: np.ndarray | None = None) -> None:
+    def __init__(self, table: Layout, ids: np.ndarray | None = None) -> None:
         self.table, self.ids = table, ids
         self.size = prod(table.shape) if ids is None else len(ids)
         self._targets: dict[tuple[int, ...], np.ndarray] = {}
@@ -29,7 +45,7 @@ class Cells:
             self.row_ids, self._row = distinct(ids // table.over.size, prod(table.shape[:-1]))
 
     @classmethod
-    def reaching(cls, table: Table, reached: Sequence[np.ndarray]) -> Cells:
+    def reaching(cls, table: Layout, reached: Sequence[np.ndarray]) -> Cells:
         """Storage for a table in which factors reach these flat positions."""
         sparse = prod(table.shape) > 4 * sum(map(len, reached)) + 4096 if table.sparse is None else table.sparse
         if not sparse:
@@ -88,14 +104,6 @@ class Cells:
         """``row_values`` at any rows of the table, zero at those not stored."""
         flat = flat_index(row, self.table.shape[:-1])
         return row_values[flat] if self.row_ids is None else look_up(self.row_ids, row_values, flat)
-
-    def evaluate(self, prior: Prior) -> tuple[np.ndarray, np.ndarray]:
-        """A prior's pseudo-count for each stored cell, and its total for each stored row."""
-        values = prior.dense(self.table) if self.ids is None else prior.cell(self.table, self.index)
-        cells = np.ascontiguousarray(np.broadcast_to(values, self.shape), float).ravel()
-        if self.row_ids is None:
-            return cells, self.row_sums(cells)
-        return cells, np.broadcast_to(prior.total(self.table, self.row_index), self.row_ids.shape).astype(float)
 
 
 def log_beta_ratio(prior: np.ndarray, prior_totals: np.ndarray, posterior: np.ndarray, totals: np.ndarray) -> float:

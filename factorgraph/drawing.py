@@ -9,19 +9,17 @@ import networkx as nx
 import numpy as np
 
 from .plates import ONCE, Plate
-from .variables import Switch
+from .variables import Nodes, Switch
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from .graph import Graph
 
 SPACING = np.array([2.3, 2.7])
 RADIUS = 0.46
 FACTOR_ABOVE = np.array([0.0, 0.85])
 
 
-def structure(graph: Graph) -> nx.DiGraph:
+def structure(graph: Nodes) -> nx.DiGraph:
     """Nodes carry ``factor`` (its caption), ``plates`` (those that enclose it) and ``observed`` (0, 0.5 or 1)."""
     nodes = nx.DiGraph()
     for name, table in graph.tables.items():
@@ -39,7 +37,7 @@ def structure(graph: Graph) -> nx.DiGraph:
     return nodes
 
 
-def draw(graph: Graph, ax: Axes | None) -> Axes:
+def draw(graph: Nodes, ax: Axes | None) -> Axes:
     """Draw on ``ax``, or on a new figure that fits."""
     import matplotlib.pyplot as plt
     from matplotlib.patches import Circle, FancyBboxPatch
@@ -85,10 +83,10 @@ def draw(graph: Graph, ax: Axes | None) -> Axes:
 
 
 def _enclosing(plates: Sequence[Plate]) -> set[str]:
-    return {name for plate in plates if plate is not ONCE for name in (plate.name, *_enclosing(list(plate.links)))}
+    return {name for plate in plates if plate is not ONCE for name in (plate.name, *_enclosing(plate.targets))}
 
 
-def _is_attribute(plate: Plate, graph: Graph) -> bool:
+def _is_attribute(plate: Plate, graph: Nodes) -> bool:
     """Whether variables range over the plate. They are then drawn from its rows rather than repeated in it."""
     return any(variable.over is plate for variable in graph.variables.values())
 

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 
 from .errors import GraphError
 from .indexing import index_type
-from .plates import ONCE, Plate
+from .plates import ONCE, Link, Plate
 from .priors import Prior, PseudoCounts
 from .sampling import sample
-from .variables import Candidates, Known, Likelihood, Row, Switch, Table, Variable
+from .variables import Candidates, Known, Likelihood, Nodes, Row, Switch, Table, Variable
 
 if TYPE_CHECKING:
     import networkx
@@ -22,27 +22,22 @@ if TYPE_CHECKING:
 Node = TypeVar("Node", Table, Variable, Likelihood)
 
 
-class Graph:
+class Graph(Nodes):
     """Plates, Dirichlet tables and categorical variables. Each refers only to earlier ones, so there is no cycle."""
-
-    def __init__(self) -> None:
-        self.plates: dict[str, Plate] = {}
-        self.tables: dict[str, Table] = {}
-        self.variables: dict[str, Variable] = {}
-        self.likelihoods: dict[str, Likelihood] = {}
 
     def plate(self, name: str, size: int | None = None, *, links: Mapping[Plate, ArrayLike] | None = None) -> Plate:
         """Add a plate of ``size`` instances. ``links={other: indices}`` gives each one's instance of ``other``."""
         if name in self.plates:
             raise GraphError(f"the graph already has a plate named {name!r}")
-        keys = {}
+        keys = []
         for target, indices in (links or {}).items():
             self._require(target, f"a link of plate {name!r}")
-            keys[target] = _indices(indices, f"the link from {name!r} to {target.name!r}", size, target, lowest=0)
-            size = len(keys[target])
+            checked = _indices(indices, f"the link from {name!r} to {target.name!r}", size, target, lowest=0)
+            keys.append(Link(target.name, target, checked))
+            size = len(checked)
         if not isinstance(size, int | np.integer) or size < 0:
             raise GraphError(f"plate {name!r} needs links, or a size that is a whole number from 0 up, not {size!r}")
-        self.plates[name] = Plate(name, int(size), keys)
+        self.plates[name] = Plate(name, int(size), tuple(keys))
         return self.plates[name]
 
     def dirichlet(
@@ -68,7 +63,7 @@ class Graph:
         if np.prod([plate.size for plate in (over, *plates)], dtype=float) >= 2.0**63:
             raise GraphError(f"table {name!r} has more than 2**63 cells")
         prior = prior if isinstance(prior, Prior) else PseudoCounts(np.array(prior, float))
-        table = Table(name, over, plates, prior, sparse)
+        table = Table(name, over, plates, sparse, prior)
         prior.check(table)
         return self._add(self.tables, table)
 

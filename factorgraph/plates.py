@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,32 +10,50 @@ from .errors import GraphError
 from .indexing import Selection, positions
 
 
+@dataclass(frozen=True, eq=False)
+class Link:
+    """Each instance's instance of ``target``."""
+
+    name: str
+    target: Plate
+    indices: np.ndarray
+
+
+Route = tuple[Link, ...] | None
+"""A chain of links, or None for the way to ``ONCE``, which needs none."""
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Plate:
-    """``size`` instances of something. ``links[other]`` gives each one's instance of ``other``."""
+    """``size`` instances of something."""
 
     name: str
     size: int
-    links: Mapping[Plate, np.ndarray] = field(default_factory=dict)
+    links: tuple[Link, ...] = ()
+
+    @property
+    def targets(self) -> tuple[Plate, ...]:
+        return tuple(link.target for link in self.links)
 
     def __len__(self) -> int:
         return self.size
 
     def __repr__(self) -> str:
-        links = f" -> {', '.join(plate.name for plate in self.links)}" if self.links else ""
+        links = f" -> {', '.join(link.name for link in self.links)}" if self.links else ""
         return f"plate {self.name}({self.size}){links}"
 
-    def routes(self, target: Plate) -> list[tuple[Plate, ...]]:
+    def routes(self, target: Plate) -> list[tuple[Link, ...]]:
         """Every chain of links to ``target``. A direct link hides longer chains."""
         if target is self:
             return [()]
-        if target in self.links:
-            return [(target,)]
-        return [(step, *rest) for step in self.links for rest in step.routes(target)]
+        direct = [link for link in self.links if link.target is target]
+        return [(link, *rest) for link in direct or self.links for rest in link.target.routes(target)]
 
-    def route(self, target: Plate) -> tuple[Plate, ...]:
+    def route(self, target: Plate) -> Route:
         """The one chain of links to ``target``."""
-        routes = [()] if target is ONCE else self.routes(target)
+        if target is ONCE and self is not ONCE:
+            return None
+        routes = self.routes(target)
         if not routes:
             raise GraphError(
                 f"plate {self.name!r} has no link to plate {target.name!r}: "
@@ -50,15 +67,18 @@ class Plate:
             )
         return routes[0]
 
-    def follow(self, target: Plate, instances: Selection = slice(None)) -> np.ndarray:
-        """The instance of ``target`` that each of the selected instances links to."""
-        if target is self or target is ONCE:
+    def along(self, route: Route, instances: Selection = slice(None)) -> np.ndarray:
+        """The instance that a route leads to from each of the selected instances."""
+        if not route:
             own = positions(instances, self.size)
-            return own if target is self else np.zeros_like(own)
-        plate, found = self, instances
-        for step in self.route(target):
-            plate, found = step, plate.links[step][found]
-        return np.asarray(found)
+            return np.zeros_like(own) if route is None else own
+        for link in route:
+            instances = link.indices[instances]
+        return np.asarray(instances)
+
+    def follow(self, target: Plate, instances: Selection = slice(None)) -> np.ndarray:
+        """The same along the one route to ``target``."""
+        return self.along(self.route(target), instances)
 
 
 ONCE = Plate("once", 1)

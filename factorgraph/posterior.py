@@ -4,77 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
+from functools import reduce
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import betaincinv
 
 from .blocks import Block, find_blocks, lift, normalise, project, safe_log
-from .cells import Cells
 from .errors import GraphError
 from .graph import Graph
-from .priors import Index, Prior
-from .sampling import dense_prior, draw_dirichlet
+from .tables import Dirichlet
 from .variables import Candidates, Table, Variable
 from .wiring import Factor, blocks_of, factor_instances, wire
 
 TIE = 1 - 1e-9
 """Probabilities within this ratio are equal but for rounding."""
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Dirichlet(Prior):
-    """A table's posterior: its ``prior``, as learned, plus expected ``stored`` counts. It can be another's prior."""
-
-    cells: Cells
-    prior: Prior
-    stored: np.ndarray
-
-    @cached_property
-    def pseudo_counts(self) -> np.ndarray:
-        """``(*per, over)`` prior plus counts."""
-        return np.array(dense_prior(replace(self.cells.table, prior=self)))
-
-    @property
-    def counts(self) -> np.ndarray:
-        """``(*per, over)`` expected counts alone."""
-        return self.cells.at(self.stored, np.indices(self.pseudo_counts.shape, sparse=True))
-
-    def mean(self, *index: ArrayLike) -> np.ndarray:
-        """``(*per, over)`` expected probabilities, or those at one index array for each plate."""
-        if not index:
-            return self.pseudo_counts / self.pseudo_counts.sum(axis=-1, keepdims=True)
-        arrays = tuple(np.asarray(along) for along in index)
-        return self.cell(self.cells.table, arrays) / self.total(self.cells.table, arrays[:-1])
-
-    def interval(self, mass: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
-        """``(*per, over)`` the ends of each probability's central credible interval."""
-        rest = np.maximum(self.pseudo_counts.sum(axis=-1, keepdims=True) - self.pseudo_counts, 1e-300)
-        return betaincinv(self.pseudo_counts, rest, (1 - mass) / 2), betaincinv(
-            self.pseudo_counts, rest, (1 + mass) / 2
-        )
-
-    def sample(self, seed: int | np.random.Generator = 0) -> np.ndarray:
-        """``(*per, over)`` one draw."""
-        return draw_dirichlet(self.pseudo_counts, np.random.default_rng(seed))
-
-    def cell(self, table: Table, index: Index) -> np.ndarray:
-        return self.prior.cell(self.cells.table, index) + self.cells.at(self.stored, index)
-
-    def total(self, table: Table, row: Index) -> np.ndarray:
-        return self.prior.total(self.cells.table, row) + self.cells.row_at(self.cells.row_sums(self.stored), row)
-
-    def tells_apart(self, table: Table, axis: int) -> bool:
-        return True
-
-    def check(self, table: Table) -> None:
-        if table.shape != self.cells.table.shape:
-            raise GraphError(f"the prior of {table.name!r} is {self!r}, but the table has shape {table.shape}")
-
-    def __repr__(self) -> str:
-        return f"the posterior of {self.cells.table.name} with shape {self.cells.table.shape}"
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,32 +4,28 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from math import prod
 
 import numpy as np
 
+from .cells import Cells, Index, Layout
 from .errors import GraphError
-from .variables import Table
-
-if TYPE_CHECKING:
-    from .cells import Cells
-
-Index = tuple[np.ndarray, ...]
+from .memory import require_memory
 
 
 class Prior(ABC):
     """Pseudo-counts as a function of a cell's position, so that a sparse table never needs them all."""
 
     @abstractmethod
-    def cell(self, table: Table, index: Index) -> np.ndarray:
+    def cell(self, table: Layout, index: Index) -> np.ndarray:
         """The pseudo-counts at ``index``: one array for each plate of the table, all broadcasting together."""
 
-    def total(self, table: Table, row: Index) -> np.ndarray:
+    def total(self, table: Layout, row: Index) -> np.ndarray:
         """The sum of each row. Override it if the table is over too many values to list."""
         index = (*(along[..., None] for along in row), np.arange(table.over.size))
         return np.broadcast_to(self.cell(table, index), np.broadcast(*index).shape).sum(axis=-1)
 
-    def dense(self, table: Table) -> np.ndarray:
+    def dense(self, table: Layout) -> np.ndarray:
         """All the pseudo-counts, as an array that broadcasts to the table's shape."""
         return self.cell(table, np.indices(table.shape, sparse=True))
 
@@ -40,11 +36,11 @@ class Prior(ABC):
         """
         return self
 
-    def tells_apart(self, table: Table, axis: int) -> bool:
+    def tells_apart(self, table: Layout, axis: int) -> bool:
         """Whether the prior differs along an axis. A latent that nothing tells apart starts from noise."""
         return axis < len(table.per) and table.per[axis] is table.over
 
-    def check(self, table: Table) -> None:
+    def check(self, table: Layout) -> None:
         """Raise ``GraphError`` unless the prior suits the table."""
         return
 
@@ -55,18 +51,18 @@ class PseudoCounts(Prior):
 
     values: np.ndarray
 
-    def cell(self, table: Table, index: Index) -> np.ndarray:
+    def cell(self, table: Layout, index: Index) -> np.ndarray:
         return _broadcast_take(self.values, index)
 
-    def total(self, table: Table, row: Index) -> np.ndarray:
+    def total(self, table: Layout, row: Index) -> np.ndarray:
         values = np.atleast_1d(self.values)
         return _broadcast_take(values.sum(axis=-1) * (table.over.size / values.shape[-1]), row)
 
-    def tells_apart(self, table: Table, axis: int) -> bool:
+    def tells_apart(self, table: Layout, axis: int) -> bool:
         from_end = axis - len(table.shape)
         return self.values.ndim >= -from_end and bool(np.ptp(self.values, axis=from_end).any())
 
-    def check(self, table: Table) -> None:
+    def check(self, table: Layout) -> None:
         require_positive(table, self.values)
         sizes = zip(self.values.shape[::-1], table.shape[::-1], strict=False)
         if self.values.ndim > len(table.shape) or any(own not in (1, size) for own, size in sizes):
@@ -87,18 +83,24 @@ class Diagonal(Prior):
     diagonal: float
     off_diagonal: float = 1.0
 
-    def cell(self, table: Table, index: Index) -> np.ndarray:
+    def cell(self, table: Layout, index: Index) -> np.ndarray:
         return np.where(index[diagonal_axis(table)] == index[-1], float(self.diagonal), float(self.off_diagonal))
 
-    def total(self, table: Table, row: Index) -> np.ndarray:
+    def total(self, table: Layout, row: Index) -> np.ndarray:
         return np.asarray(self.diagonal + self.off_diagonal * (table.over.size - 1), float)
 
-    def check(self, table: Table) -> None:
+    def check(self, table: Layout) -> None:
         require_positive(table, np.array([self.diagonal, self.off_diagonal]))
         diagonal_axis(table)
 
 
-def diagonal_axis(table: Table) -> int:
+def dense_prior(prior: Prior, table: Layout) -> np.ndarray:
+    """``(*per, over)`` every pseudo-count of a table's prior."""
+    require_memory(32 * prod(table.shape), f"listing every cell of table {table.name!r}")
+    return np.broadcast_to(prior.dense(table), table.shape)
+
+
+def diagonal_axis(table: Layout) -> int:
     """The last ``per`` axis on the plate that the table is over."""
     axes = [axis for axis, plate in enumerate(table.per) if plate is table.over]
     if not axes:
@@ -106,7 +108,7 @@ def diagonal_axis(table: Table) -> int:
     return axes[-1]
 
 
-def require_positive(table: Table, values: np.ndarray) -> None:
+def require_positive(table: Layout, values: np.ndarray) -> None:
     """Raise ``GraphError`` unless all of a prior's values are positive and finite."""
     bad = values[~(np.isfinite(values) & (values > 0))]
     if bad.size:

@@ -3,25 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from math import prod
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .errors import GraphError
 from .indexing import flat_index, index_type
-from .memory import require_memory
-from .plates import Plate
-from .variables import Known, Row, Switch, Table, Variable
-
-if TYPE_CHECKING:
-    from .graph import Graph
+from .priors import dense_prior
+from .variables import Known, Nodes, Row, Switch, Variable
 
 CELLS_AT_ONCE = 2**22
 
 
-def sample(graph: Graph, rng: np.random.Generator, given: Mapping[str, ArrayLike]) -> dict[str, np.ndarray]:
+def sample(graph: Nodes, rng: np.random.Generator, given: Mapping[str, ArrayLike]) -> dict[str, np.ndarray]:
     """One joint draw, by name: ``(*per, over)`` for a table and ``(per,)`` for a variable."""
     shapes = {name: table.shape for name, table in graph.tables.items()}
     shapes |= {name: (variable.per.size,) for name, variable in graph.variables.items()}
@@ -32,17 +26,11 @@ def sample(graph: Graph, rng: np.random.Generator, given: Mapping[str, ArrayLike
             raise GraphError(f"the given {name!r} {wanted}")
     for name, table in graph.tables.items():
         if name not in drawn:
-            drawn[name] = draw_dirichlet(dense_prior(table), rng)
+            drawn[name] = draw_dirichlet(dense_prior(table.prior, table), rng)
     for name, variable in graph.variables.items():
         if name not in drawn:
             drawn[name] = _draw_variable(variable, drawn, rng)
     return drawn
-
-
-def dense_prior(table: Table) -> np.ndarray:
-    """``(*per, over)`` every pseudo-count of a table's prior."""
-    require_memory(32 * prod(table.shape), f"listing every cell of table {table.name!r}")
-    return np.broadcast_to(table.prior.dense(table), table.shape)
 
 
 def draw_dirichlet(pseudo_counts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -58,7 +46,7 @@ def _draw_variable(variable: Variable, drawn: Mapping[str, np.ndarray], rng: np.
     if isinstance(source, Row) and variable.candidates is None:
         # With the rows' cumulative sums laid end to end, one search draws every instance.
         size, cumulative = variable.over.size, np.cumsum(drawn[source.table.name].ravel())
-        first = flat_index(_indices(source, variable.per, slice(None), drawn), source.table.shape[:-1]) * size
+        first = flat_index(_indices(source, variable, slice(None), drawn), source.table.shape[:-1]) * size
         low, high = np.append(0, cumulative)[first], cumulative[first + size - 1]
         place = np.searchsorted(cumulative, low + rng.random(variable.per.size) * (high - low), side="right")
         return np.minimum(place - first, size - 1).astype(index_type(size))
@@ -67,7 +55,7 @@ def _draw_variable(variable: Variable, drawn: Mapping[str, np.ndarray], rng: np.
     for start in range(0, len(values), step):
         batch = slice(start, start + step)
         shape = (len(values[batch]), variable.over.size)
-        chances = np.broadcast_to(_chances(variable.source, variable.per, batch, drawn), shape)
+        chances = np.broadcast_to(_chances(variable.source, variable, batch, drawn), shape)
         if (candidates := variable.candidates) is not None:
             own = slice(candidates.starts[start], candidates.starts[start + shape[0]])
             allowed = np.zeros(shape, bool)
@@ -78,20 +66,20 @@ def _draw_variable(variable: Variable, drawn: Mapping[str, np.ndarray], rng: np.
     return values
 
 
-def _indices(source: Row | Known, plate: Plate, batch: slice, drawn: Mapping[str, np.ndarray]) -> list[np.ndarray]:
-    return [
-        drawn[i.name][plate.follow(i.per, batch)] if isinstance(i, Variable) else plate.follow(i, batch)
-        for i in source.given
-    ]
+def _indices(source: Row | Known, child: Variable, batch: slice, drawn: Mapping[str, np.ndarray]) -> list[np.ndarray]:
+    reached = [(node, child.per.along(route, batch)) for node, route in map(child.reach, source.given)]
+    return [drawn[node.name][at] if isinstance(node, Variable) else at for node, at in reached]
 
 
-def _chances(source: Row | Known | Switch, plate: Plate, batch: slice, drawn: Mapping[str, np.ndarray]) -> np.ndarray:
+def _chances(
+    source: Row | Known | Switch, child: Variable, batch: slice, drawn: Mapping[str, np.ndarray]
+) -> np.ndarray:
     """``(batch, over)``, or an array that broadcasts to it."""
     if isinstance(source, Switch):
-        gate = _chances(source.gate, plate, batch, drawn)
-        shares = [gate[..., [b]] * _chances(branch, plate, batch, drawn) for b, branch in enumerate(source.branches)]
+        gate = _chances(source.gate, child, batch, drawn)
+        shares = [gate[..., [b]] * _chances(branch, child, batch, drawn) for b, branch in enumerate(source.branches)]
         return sum(shares[1:], shares[0])
-    index = _indices(source, plate, batch, drawn)
+    index = _indices(source, child, batch, drawn)
     if isinstance(source, Known):
         return np.asarray(source.probability(np.arange(source.over.size), *(along[:, None] for along in index)))
     return drawn[source.table.name].reshape(-1, source.over.size)[flat_index(index, source.table.shape[:-1])]

@@ -1,19 +1,79 @@
-"""The running state of a Dirichlet table."""
+"""The Dirichlet family: a table's running state, and its posterior."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.sparse import coo_array
+from scipy.special import betaincinv
 
-from .cells import Cells, log_beta_ratio
+from .cells import Cells, Index, Layout, log_beta_ratio
 from .errors import GraphError
 from .indexing import flat_index
-from .priors import Prior
+from .priors import Prior, dense_prior
+from .sampling import draw_dirichlet
+from .variables import Table
+from .wiring import Term
 
 SETTLING_STEPS = 10
+
+Place = tuple[np.ndarray, np.ndarray]
+"""Where a term's cells and rows are stored."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dirichlet(Prior):
+    """A table's posterior: its ``prior``, as learned, plus expected ``stored`` counts. It can be another's prior."""
+
+    cells: Cells
+    prior: Prior
+    stored: np.ndarray
+
+    @cached_property
+    def pseudo_counts(self) -> np.ndarray:
+        """``(*per, over)`` prior plus counts."""
+        return np.array(dense_prior(self, self.cells.table))
+
+    @property
+    def counts(self) -> np.ndarray:
+        """``(*per, over)`` expected counts alone."""
+        return self.cells.at(self.stored, np.indices(self.pseudo_counts.shape, sparse=True))
+
+    def mean(self, *index: ArrayLike) -> np.ndarray:
+        """``(*per, over)`` expected probabilities, or those at one index array for each plate."""
+        if not index:
+            return self.pseudo_counts / self.pseudo_counts.sum(axis=-1, keepdims=True)
+        arrays = tuple(np.asarray(along) for along in index)
+        return self.cell(self.cells.table, arrays) / self.total(self.cells.table, arrays[:-1])
+
+    def interval(self, mass: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
+        """``(*per, over)`` the ends of each probability's central credible interval."""
+        return beta_interval(self.pseudo_counts, mass)
+
+    def sample(self, seed: int | np.random.Generator = 0) -> np.ndarray:
+        """``(*per, over)`` one draw."""
+        return draw_dirichlet(self.pseudo_counts, np.random.default_rng(seed))
+
+    def cell(self, table: Layout, index: Index) -> np.ndarray:
+        return self.prior.cell(self.cells.table, index) + self.cells.at(self.stored, index)
+
+    def total(self, table: Layout, row: Index) -> np.ndarray:
+        return self.prior.total(self.cells.table, row) + self.cells.row_at(self.cells.row_sums(self.stored), row)
+
+    def tells_apart(self, table: Layout, axis: int) -> bool:
+        return True
+
+    def check(self, table: Layout) -> None:
+        if table.shape != self.cells.table.shape:
+            raise GraphError(f"the prior of {table.name!r} is {self!r}, but the table has shape {table.shape}")
+
+    def __repr__(self) -> str:
+        return f"the posterior of {self.cells.table.name} with shape {self.cells.table.shape}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,10 +87,31 @@ class TableState:
     counts: np.ndarray
 
     @classmethod
-    def of(cls, cells: Cells, prior: Prior | None = None, counts: np.ndarray | None = None) -> TableState:
-        """By default, the table at its own prior."""
-        prior = cells.table.prior if prior is None else prior
-        return cls(cells, prior, *cells.evaluate(prior), np.zeros(cells.size) if counts is None else counts)
+    def of(cls, cells: Cells, prior: Prior, counts: np.ndarray | None = None) -> TableState:
+        values = prior.dense(cells.table) if cells.ids is None else prior.cell(cells.table, cells.index)
+        base = np.ascontiguousarray(np.broadcast_to(values, cells.shape), float).ravel()
+        if cells.row_ids is None:
+            totals = cells.row_sums(base)
+        else:
+            totals = np.broadcast_to(prior.total(cells.table, cells.row_index), cells.row_ids.shape).astype(float)
+        return cls(cells, prior, base, totals, np.zeros(cells.size) if counts is None else counts)
+
+    @classmethod
+    def reached_by(cls, table: Table, terms: Sequence[Term]) -> tuple[TableState, list[Place]]:
+        """The table at its prior, stored as far as the terms reach it, and their places."""
+        cells = Cells.reaching(table, [term.cells for term in terms])
+        return cls.of(cells, table.prior), [(cells.place(term.cells), cells.row_place(term.rows)) for term in terms]
+
+    def expectations(self, place: Place | None) -> tuple[np.ndarray, np.ndarray]:
+        if place is None:
+            return self.pseudo_counts, self.totals
+        return self.pseudo_counts.take(place[0], mode="clip"), self.totals.take(place[1], mode="clip")
+
+    def merged(self, statistics: Sequence[tuple[Place, np.ndarray]], learn: bool = True) -> TableState:
+        counts = np.zeros(self.cells.size)
+        for (cells, _), own in statistics:
+            np.add.at(counts, cells, own)
+        return self.updated(counts, learn)
 
     def updated(self, counts: np.ndarray, learn: bool = True) -> TableState:
         """The state with new counts, after a step of empirical Bayes if the prior is learned."""
@@ -67,3 +148,23 @@ class TableState:
 
     def log_evidence(self) -> float:
         return log_beta_ratio(self.base, self.base_totals, self.pseudo_counts, self.totals)
+
+    def posterior(self) -> Dirichlet:
+        return Dirichlet(self.cells, self.prior, self.counts)
+
+    def saved(self) -> dict[str, np.ndarray]:
+        learns = type(self.prior).refit is not Prior.refit
+        return {"": self.counts} | {
+            name: v for name, v in vars(self.prior).items() if learns and isinstance(v, np.ndarray)
+        }
+
+    def restored(self, saved: Mapping[str, np.ndarray]) -> TableState:
+        prior: Any = self.prior
+        learned = {name: array for name, array in saved.items() if name}
+        return TableState.of(self.cells, replace(prior, **learned) if learned else prior, saved[""])
+
+
+def beta_interval(pseudo_counts: np.ndarray, mass: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
+    """The ends of each probability's central credible interval, for rows of Dirichlet pseudo-counts."""
+    rest = np.maximum(pseudo_counts.sum(axis=-1, keepdims=True) - pseudo_counts, 1e-300)
+    return betaincinv(pseudo_counts, rest, (1 - mass) / 2), betaincinv(pseudo_counts, rest, (1 + mass) / 2)

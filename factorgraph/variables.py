@@ -5,31 +5,22 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
 
+from .cells import Layout
 from .errors import GraphError
 from .indexing import distinct, index_type
-from .plates import ONCE, Plate
-
-if TYPE_CHECKING:
-    from .priors import Prior
+from .plates import ONCE, Plate, Route
+from .priors import Prior
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Table:
+class Table(Layout):
     """One Dirichlet-distributed probability vector ``over`` a plate for each combination of the ``per`` plates."""
 
-    name: str
-    over: Plate
-    per: tuple[Plate, ...]
     prior: Prior
-    sparse: bool | None = None
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return (*(plate.size for plate in self.per), self.over.size)
 
     def __getitem__(self, indices: Plate | Variable | tuple[Plate | Variable, ...]) -> Row:
         """The row chosen, along each ``per`` plate, by that plate's link or by a variable's value."""
@@ -169,6 +160,10 @@ class Variable:
     def fully_observed(self) -> bool:
         return self.observed is not None and bool(self.observed.min(initial=0) >= 0)
 
+    def reach(self, index: Plate | Variable) -> Reach:
+        """How its instances reach one of its source's indices, or itself."""
+        return Reach(index, self.per.route(index if isinstance(index, Plate) else index.per))
+
     @property
     def parents(self) -> list[Variable]:
         return list(dict.fromkeys(index for index in self.source.given if isinstance(index, Variable)))
@@ -185,6 +180,13 @@ class Variable:
         return f"{self.name}{_subscript(() if self.per is ONCE else (self.per,))} ~ {self.source!r}: {', '.join(notes)}"
 
 
+class Reach(NamedTuple):
+    """One index of a factor: a plate or a variable, and the route to the instance of it that is meant."""
+
+    node: Plate | Variable
+    route: Route
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Likelihood:
     """Outside evidence about a variable: ``(instances, values)`` logs, or one for each candidate."""
@@ -195,6 +197,16 @@ class Likelihood:
 
     def __repr__(self) -> str:
         return f"{self.name}: likelihood of {self.variable.name}"
+
+
+class Nodes:
+    """A graph's contents by name, in the order in which they were added."""
+
+    def __init__(self) -> None:
+        self.plates: dict[str, Plate] = {}
+        self.tables: dict[str, Table] = {}
+        self.variables: dict[str, Variable] = {}
+        self.likelihoods: dict[str, Likelihood] = {}
 
 
 def range_of(index: Plate | Variable) -> Plate:

@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, reduce
 from math import prod
+from typing import ClassVar
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -18,8 +19,8 @@ from scipy.sparse import coo_array
 from .blocks import Block, lift, project
 from .indexing import Selection, combinations, distinct, expand, flat_index, positions, representatives
 from .memory import require_memory
-from .plates import Plate
-from .variables import Known, Row, Switch, Table, Variable, range_of
+from .plates import Plate, Route
+from .variables import Known, Reach, Row, Switch, Table, Variable, range_of
 
 BYTES_PER_CELL = 160
 BYTES_PER_STATE = 24
@@ -41,6 +42,8 @@ class Term:
     rows: np.ndarray
     row: np.ndarray
     index: np.ndarray | None
+    expectations: ClassVar[int] = 2
+    """How many arrays it reads from its table: pseudo-counts, and their rows' totals."""
 
     def to_grid(self, values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
         return (values if self.index is None else values.take(self.index)).reshape(shape)
@@ -216,78 +219,74 @@ def wire(
         source, slots = expand(block.candidates.starts[row], lengths)
         row, instance, instances = slots, row[source], positions(instances, plate.size)[source]
 
-    indices = list(dict.fromkeys([*variable.source.given, variable]))
+    indices, itself = (
+        list(dict.fromkeys(map(variable.reach, [*variable.source.given, variable]))),
+        variable.reach(variable),
+    )
+    unknown = [index for index in indices if index != itself or values is None]
     # States lie in their block's own order, so that a factor on all its members needs no projection.
-    latents = {
-        b: [i for i in blocks[b].columns if i in indices and (i is not variable or values is None)]
-        for b in (*others, main)
-    }
-    axes = [latent for members in latents.values() for latent in members if isinstance(latent, Variable)]
+    latents = {b: [i for member in blocks[b].columns for i in unknown if i.node is member] for b in (*others, main)}
+    axes = [latent for members in latents.values() for latent in members]
 
-    def coordinate(index: Plate | Variable) -> np.ndarray:
-        if isinstance(index, Plate):
-            return plate.follow(index, instances)
-        if index is variable and values is not None:
+    def coordinate(node: Plate | Variable, route: Route) -> np.ndarray:
+        if isinstance(node, Plate):
+            return plate.along(route, instances)
+        if node is variable and values is not None:
             return values[instances]
-        if index.candidates and index in block.members:
-            return index.candidates.values[row]
-        assert index.observed is not None
-        return index.observed[instances if index.per is plate else plate.follow(index.per, instances)]
+        if node.candidates and node in block.members:
+            return node.candidates.values[row]
+        assert node.observed is not None
+        return node.observed[instances if route == () else plate.along(route, instances)]
 
     # Where each instance has keys of its own, leading with it keeps them in the order of the entries.
-    keyed = dict.fromkeys(
-        [
-            *[plate] * (plate in indices),
-            *(blocks[b].plate for b in others),
-            *(index for index in indices if index not in axes),
-        ]
-    )
-    columns = {index: coordinate(index) for index in keyed}
-    key, keys = combinations([(column, range_of(index).size) for index, column in columns.items()], len(row))
-    sizes = {b: prod(range_of(member).size for member in members) for b, members in latents.items()}
+    elsewhere = {b: variable.reach(blocks[b].plate) for b in others}
+    keyed = [*(i for i in indices if i.node is plate), *elsewhere.values(), *(i for i in indices if i not in axes)]
+    columns = {index: coordinate(*index) for index in dict.fromkeys(keyed)}
+    key, keys = combinations([(column, range_of(index.node).size) for index, column in columns.items()], len(row))
+    sizes = {b: prod(range_of(member.node).size for member in members) for b, members in latents.items()}
     shape = (keys, prod(sizes[b] for b in others), sizes[main])
     cost = BYTES_PER_CELL * prod(shape) * len(variable.rows) + BYTES_PER_STATE * block.rows * block.width
     require_memory(cost + BYTES_PER_ENTRY * len(row), purpose)
 
     example = representatives(key, keys)
-    grid_shape = (keys, *(latent.over.size for latent in axes))
+    grid_shape = (keys, *(range_of(latent.node).size for latent in axes))
     key_axis, *state_axes = np.indices(grid_shape, sparse=True)
     grid = {index: column[example][key_axis] for index, column in columns.items()}
     grid.update(zip(axes, state_axes, strict=True))
     terms, branches, known = _branches(variable, grid, grid_shape)
-    seen = {b: blocks[b].projection([latent for latent in axes if latent in latents[b]]) for b in latents}
+    seen = {b: blocks[b].projection([latent.node for latent in latents[b]]) for b in latents}
     factor = Factor(
         variable.name,
         main,
         shape,
         seen[main],
-        tuple(Other(b, columns[blocks[b].plate][example].astype(np.intp), sizes[b], seen[b]) for b in others),
+        tuple(Other(b, columns[elsewhere[b]][example].astype(np.intp), sizes[b], seen[b]) for b in others),
         tuple(terms),
         tuple(branches),
         tuple(None if fixed is None else fixed.reshape(shape) for fixed in known),
-        variable.over.size if variable in latents[main] else 1,
+        variable.over.size if itself in latents[main] else 1,
     )
     weight = None if variable.weights is None or values is not None else variable.weights[instances]
     return factor, Incidence((block.rows, keys), row, key, weight, source, instance)
 
 
 def _branches(
-    variable: Variable, grid: Mapping[Plate | Variable, np.ndarray], shape: tuple[int, ...]
+    variable: Variable, grid: Mapping[Reach, np.ndarray], shape: tuple[int, ...]
 ) -> tuple[list[Term], list[tuple[int, ...]], list[np.ndarray | None]]:
     terms: list[Term] = []
 
     def add(row: Row, value: np.ndarray) -> int:
-        terms.append(_term(row.table, [*(grid[index] for index in row.given), value], shape))
+        terms.append(_term(row.table, [*(grid[variable.reach(index)] for index in row.given), value], shape))
         return len(terms) - 1
 
-    source, branches, known = variable.source, [], []
+    source, own, branches, known = variable.source, grid[variable.reach(variable)], [], []
     for number, branch in enumerate(source.branches if isinstance(source, Switch) else [source]):
         multiplied, fixed = [add(source.gate, np.asarray(number))] if isinstance(source, Switch) else [], None
         if isinstance(branch, Known):
-            chances = branch.probability(grid[variable], *(grid[index] for index in branch.given))
+            chances = branch.probability(own, *(grid[variable.reach(index)] for index in branch.given))
             fixed = np.maximum(np.broadcast_to(chances, shape), 1e-100, dtype=float)
         else:
-            multiplied.append(add(branch, grid[variable]))
+            multiplied.append(add(branch, own))
         branches.append(tuple(multiplied))
         known.append(fixed)
     return terms, branches, known

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from factorgraph.graph import Graph
-from factorgraph.learned_priors import TiedDiagonal
 
 from .answer_priors import CommonMistakes, popularity
 from .crowd import Crowd
+from .learned_priors import TiedDiagonal
 from .model import Model
 from .worker_priors import profile_owners
 
@@ -92,7 +92,7 @@ class CTMLSG(Priors, Model):
     def graph(self, crowd: Crowd) -> Graph:
         g = Graph()
         items, sources, answers, opinions = crowd.plates(g)
-        groups, teams = g.plate("group", self.groups), tuple(sources.links)
+        groups, teams = g.plate("group", self.groups), sources.targets
         alpha = self.alpha(crowd, np.linspace(0.5, 0.9, self.groups))
         share = g.dirichlet("share", over=answers, prior=self.beta(crowd))
         profile = g.dirichlet("profile", over=answers, per=(groups, answers), prior=alpha)

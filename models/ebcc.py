@@ -13,9 +13,9 @@ import numpy as np
 from factorgraph.blocks import normalise
 from factorgraph.graph import Graph
 from factorgraph.indexing import distinct
-from factorgraph.learned_priors import Pooled
 
 from .crowd import Crowd
+from .learned_priors import Pooled
 from .model import Model
 from .worker_priors import anchored_shares, pooled_prior
 

@@ -16,10 +16,10 @@ import numpy as np
 from scipy.special import expit, logit
 
 from factorgraph.graph import Graph
-from factorgraph.learned_priors import USUAL_SKILL
 
 from . import tuning
 from .crowd import Crowd
+from .learned_priors import USUAL_SKILL
 from .model import Model
 
 TIE_BREAK = 1e-3

@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from factorgraph.graph import Graph
-from factorgraph.learned_priors import Pooled
 from factorgraph.plates import Plate
 
 from . import tuning
 from .crowd import Crowd
+from .learned_priors import Pooled
 from .model import MissingInput
 
 

@@ -11,8 +11,10 @@ from typing import Any
 import numpy as np
 from distributed import Client
 
+from factorgraph.updates import Step
+
 from .hosts import HostLost, thread_pools
-from .part import Part, Step
+from .part import Part
 from .post import COORDINATOR, Address, Post
 
 Mail = list[tuple[Address, np.ndarray]]
@@ -47,12 +49,12 @@ class Resident:
         self.data, self.post = data, Outbox()
         self.part: Part | None = None
 
-    def attempt(self, method: str, *arguments: Any) -> tuple[Exception | None, Any]:
-        if self.part is None and method != "place":
+    def attempt(self, method: Callable[..., Any], *arguments: Any) -> tuple[Exception | None, Any]:
+        if self.part is None and method is not Resident.place:
             return HostLost("Dask made the actor again, without its part"), None
         try:
             with thread_pools().limit(limits=1):
-                return None, getattr(self, method)(self.part, *arguments)
+                return None, method(self, self.part, *arguments)
         except Exception as error:
             return error, None
 
@@ -93,11 +95,11 @@ class Actors:
         ]
         self.actors = self.client.gather(self.futures)
         self.homes = {home for homes in self.client.who_has(self.futures).values() for home in homes}
-        self._ask({number: ("place", build) for number, build in enumerate(self.builders)})
+        self._ask({number: (Resident.place, build) for number, build in enumerate(self.builders)})
 
     def call(self, steps: Mapping[int, Sequence[Step]]) -> list[Any]:
         answers = self._ask(
-            {number: ("step", own, self._count(self.outbox.take(number))) for number, own in steps.items()}
+            {number: (Resident.step, own, self._count(self.outbox.take(number))) for number, own in steps.items()}
         )
         for _, mail in answers:
             for (sender, receiver, subject), array in self._count(mail):
@@ -107,7 +109,7 @@ class Actors:
 
     def apply(self, function: Callable[[Part, Any], Any]) -> list[Any]:
         """Call a function with each part and its data, where they are."""
-        return self._ask(dict.fromkeys(range(len(self.actors)), ("apply", function)))
+        return self._ask(dict.fromkeys(range(len(self.actors)), (Resident.apply, function)))
 
     def close(self) -> None:
         self.actors, self.futures = [], []

@@ -4,24 +4,23 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from factorgraph.family import Family
 from factorgraph.graph import Graph
-from factorgraph.tables import TableState
 
 from .session import Snapshot
 
 SUFFIX = ".checkpoint.npz"
 
 
-def checkpoint_path(folder: Path, graph: Graph, tables: Mapping[str, TableState], *settings: object) -> Path:
+def checkpoint_path(folder: Path, graph: Graph, tables: Mapping[str, Family], *settings: object) -> Path:
     """The file for this graph, its data and priors, and settings whose ``repr`` or array contents identify them."""
-    facts = [graph, *settings, *(table.pseudo_counts for table in tables.values())]
-    facts += [link for plate in graph.plates.values() for link in plate.links.values()]
+    facts = [graph, *settings, *(own for table in tables.values() for own in table.expectations(None))]
+    facts += [link.indices for plate in graph.plates.values() for link in plate.links]
     facts += [given.logs for given in graph.likelihoods.values()]
     for variable in graph.variables.values():
         facts += [variable.observed, variable.weights, variable.candidates and variable.candidates.values]
@@ -35,9 +34,7 @@ def write(path: Path, snapshot: Snapshot) -> None:
     """Replace the file in one step, so that an interruption leaves the earlier checkpoint whole."""
     arrays: dict[str, Any] = {"changes": np.array(snapshot.changes)}
     for t, table in enumerate(snapshot.tables.values()):
-        arrays[f"counts {t}"] = table.counts
-        if table.prior is not table.cells.table.prior:
-            arrays |= {f"prior {t}:{name}": v for name, v in vars(table.prior).items() if isinstance(v, np.ndarray)}
+        arrays |= {f"table {t}:{name}": array for name, array in table.saved().items()}
     for p, saved in enumerate(snapshot.parts or ()):
         arrays |= {f"part {p}:{name}": array for name, array in saved.items()}
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -50,18 +47,12 @@ def write(path: Path, snapshot: Snapshot) -> None:
         partial.unlink(missing_ok=True)
 
 
-def read(path: Path, tables: Mapping[str, TableState], parts: int) -> Snapshot:
+def read(path: Path, tables: Mapping[str, Family], parts: int) -> Snapshot:
     """The snapshot that ``write`` stored for these tables."""
     with np.load(path) as stored:
 
         def under(heading: str) -> dict[str, Any]:
             return {name.partition(":")[2]: stored[name] for name in stored.files if name.startswith(f"{heading}:")}
 
-        states = {}
-        for t, (name, table) in enumerate(tables.items()):
-            prior: Any = table.prior
-            learned = under(f"prior {t}")
-            states[name] = TableState.of(
-                table.cells, replace(prior, **learned) if learned else prior, stored[f"counts {t}"]
-            )
+        states = {name: table.restored(under(f"table {t}")) for t, (name, table) in enumerate(tables.items())}
         return Snapshot(states, [under(f"part {p}") for p in range(parts)], tuple(stored["changes"].tolist()))

@@ -16,10 +16,11 @@ from factorgraph.errors import GraphError
 from factorgraph.graph import Graph
 from factorgraph.indexing import Selection, distinct, split
 from factorgraph.plates import Plate
+from factorgraph.updates import Chunk, Tile
 from factorgraph.variables import Variable
 from factorgraph.wiring import Factor, Incidence, blocks_of, factor_instances, wire
 
-from .part import Chunk, Envelope, Part, Tile, Visit
+from .part import Envelope, Part, Visit
 
 ENTRIES_PER_CHUNK = 2**16
 """Small enough that a chunk's arrays stay in cache from one step to the next."""
@@ -193,4 +194,4 @@ def _visit(guest: Part, owner: Part, block: int, chunk: Chunk, tiles: list[Tile]
     guest.envelopes[key] = owner.envelopes[key] = (filled + rows, width)
     envelope = Envelope(*key, slice(filled, filled + rows), touched)
     guest.visits[block].append(Visit(envelope, tiles))
-    chunk.guests.append(envelope)
+    owner.guests[chunk].append(envelope)

@@ -16,7 +16,9 @@ from typing import Any, Protocol
 
 from threadpoolctl import ThreadpoolController
 
-from .part import Part, Step
+from factorgraph.updates import Step
+
+from .part import Part
 from .post import LocalPost, MappedPost, Post
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
 from os import PathLike
 from pathlib import Path
@@ -17,7 +18,7 @@ from factorgraph.algorithms.gibbs import Chain, Sampler
 from factorgraph.blocks import Block, find_blocks, starting_beliefs
 from factorgraph.errors import GraphError
 from factorgraph.graph import Graph
-from factorgraph.posterior import Dirichlet, Posterior
+from factorgraph.posterior import Posterior
 
 from .checkpoints import checkpoint_path
 from .cut import WHOLE, Cut, build_parts
@@ -138,12 +139,12 @@ def gather_posterior(
     graph: Graph, blocks: Sequence[Block], session: Session, loop: Loop, details: Mapping[str, Any]
 ) -> Posterior:
     """Fetch the beliefs of the graph's blocks from the parts that own them."""
-    held = session.everywhere(("beliefs", [b for b, block in enumerate(blocks) if block.rows]))
+    held = session.everywhere(partial(Part.beliefs, blocks=[b for b, block in enumerate(blocks) if block.rows]))
     beliefs = [
         np.concatenate([np.zeros((0, block.width)), *(chunk for part in held for chunk in part.get(b, ()))])
         for b, block in enumerate(blocks)
     ]
-    tables = {name: Dirichlet(state.cells, state.prior, state.counts) for name, state in session.tables.items()}
+    tables = {name: state.posterior() for name, state in session.tables.items()}
     details = {"backend": session.hosts.name, "jobs": 1, **details}
     if session.traffic:
         details["bytes_per_pass"] = session.traffic

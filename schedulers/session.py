@@ -4,56 +4,44 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from factorgraph.cells import Cells
-from factorgraph.tables import TableState
+from factorgraph.family import Family, at_prior
+from factorgraph.updates import Step
 from factorgraph.variables import Table
 
 from .hosts import Hosts
-from .part import Step
+from .part import Part
 from .post import COORDINATOR
-
-
-@dataclass(frozen=True, eq=False)
-class Route:
-    """Where the cells and rows of a part's term lie in their table's storage."""
-
-    part: int
-    term: int
-    cells: np.ndarray
-    rows: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
     """A run between two passes. ``parts`` is None before the first."""
 
-    tables: Mapping[str, TableState]
+    tables: Mapping[str, Family]
     parts: Sequence[Mapping[str, np.ndarray]] | None = None
     changes: tuple[float, ...] = ()
 
 
 class Session:
-    """One run on placed parts. Each table's prior is applied once, here, to the sum of all parts' counts."""
+    """One run on placed parts. Each table's prior is applied once, here, to the statistics of all parts."""
 
     resumable = True
 
     def __init__(self, tables: Mapping[str, Table], hosts: Hosts, parts: int) -> None:
         self.hosts, self.parts = hosts, parts
-        terms, busy, visited, published = zip(*self.everywhere(("reached",)), strict=True)
-        self.visited: set[int] = set().union(*visited)
-        self.blocks = sorted(set().union(*busy))
-        self.published: frozenset[int] = published[0]
-        self.tables: dict[str, TableState] = {}
-        self.routes: dict[str, list[Route]] = {}
+        terms, busy, shared = zip(*self.everywhere(Part.reached), strict=True)
+        self.rounds = list(Part.order(sorted(set().union(*busy)), set().union(*shared)))
+        self.tables: dict[str, Family] = {}
+        self.places: dict[str, dict[tuple[int, int], Any]] = {}
         for name, table in tables.items():
-            own = [(p, t, term[1], term[2]) for p in range(parts) for t, term in enumerate(terms[p]) if term[0] == name]
-            stored = Cells.reaching(table, [cells for _, _, cells, _ in own])
-            self.routes[name] = [Route(p, t, stored.place(cells), stored.row_place(rows)) for p, t, cells, rows in own]
-            self.tables[name] = TableState.of(stored)
+            own = {(p, t): term for p in range(parts) for t, term in enumerate(terms[p]) if term.table == name}
+            self.tables[name], places = at_prior(table, list(own.values()))
+            self.places[name] = dict(zip(own, places, strict=True))
         self.changes: list[float] = []
         self.traffic = 0
 
@@ -62,11 +50,13 @@ class Session:
         return self.hosts.call(dict.fromkeys(range(self.parts), steps))
 
     def save(self) -> Snapshot:
-        return Snapshot(dict(self.tables), self.everywhere(("save",)), tuple(self.changes))
+        return Snapshot(dict(self.tables), self.everywhere(Part.save), tuple(self.changes))
 
     def restore(self, snapshot: Snapshot) -> None:
         self.tables, self.changes = dict(snapshot.tables), list(snapshot.changes)
-        self.hosts.call({p: [("restore", snapshot.parts and snapshot.parts[p])] for p in range(self.parts)})
+        self.hosts.call(
+            {p: [partial(Part.restore, saved=snapshot.parts[p] if snapshot.parts else None)] for p in range(self.parts)}
+        )
         for name in self.tables:
             self.announce(name)
 
@@ -78,38 +68,24 @@ class Session:
         self.changes.append(max((self.tables[name].distance(old) for name, old in before.items()), default=0.0))
 
     def advance(self) -> None:
-        """Update everything once. Parts wait for each other only where one needs another's messages."""
-        steps: list[Step] = []
-        for block in self.blocks:
-            steps += [("prepare", block), ("send", block)]
-            if block in self.visited or block in self.published:
-                self.everywhere(*steps)
-                self.everywhere(("merge", block))
-                steps = [("collect", block)]
-            else:
-                steps.append(("merge", block))
-        self.everywhere(*steps, ("report",))
+        """Update everything once."""
+        for steps in self.rounds:
+            self.everywhere(*steps)
         for name in self.tables:
             self.update(name)
 
     def update(self, name: str, learn: bool = True) -> None:
-        """Sum the parts' last counts of a table, and announce the result."""
-        counts = np.zeros(self.tables[name].cells.size)
-        for route in self.routes[name]:
-            np.add.at(counts, route.cells, self.hosts.post.get((route.part, COORDINATOR, f"counts {route.term}")))
-        self.tables[name] = self.tables[name].updated(counts, learn)
+        """Merge the parts' last statistics of a table, and announce the result."""
+        post, places = self.hosts.post, self.places[name]
+        statistics = [(place, post.get((p, COORDINATOR, f"statistics {t}"))) for (p, t), place in places.items()]
+        self.tables[name] = self.tables[name].merged(statistics, learn)
         self.announce(name)
 
     def announce(self, name: str) -> None:
-        """Post to each part the pseudo-counts of the cells that it touches."""
-        table = self.tables[name]
-        for route in self.routes[name]:
-            for kind, values, places in (
-                ("cells", table.pseudo_counts, route.cells),
-                ("totals", table.totals, route.rows),
-            ):
-                slot = self.hosts.post.slot((COORDINATOR, route.part, f"{kind} {route.term}"), places.shape)
-                values.take(places, out=slot, mode="clip")
+        """Post to each part what its terms read from a table."""
+        for (part, term), place in self.places[name].items():
+            for number, array in enumerate(self.tables[name].expectations(place)):
+                self.hosts.post.put((COORDINATOR, part, f"expectation {term} {number}"), array)
 
     def log_evidence(self) -> float:
-        return sum(self.everywhere(("evidence",))) + sum(table.log_evidence() for table in self.tables.values())
+        return sum(self.everywhere(Part.evidence)) + sum(table.log_evidence() for table in self.tables.values())

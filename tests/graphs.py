@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.special import logsumexp
 
 from factorgraph import Diagonal, Graph, Known, Switch, Variable
-from factorgraph.sampling import dense_prior
+from factorgraph.priors import dense_prior
 
 SINGLE = ["bcc", "words", "candidates", "subtypes", "topics", "tokens"]
 COUPLED = ["groups", "candidates and groups", "candidates and subtypes", "hierarchy", "two others"]
@@ -85,7 +85,7 @@ def enumerate_exactly(g):
         if isinstance(v.source, Switch):
             slots += [((v, "branch"), i) for i in np.flatnonzero(v.observed >= 0)]
             ranges += [range(len(v.source.branches))] * int((v.observed >= 0).sum())
-    priors = {table: dense_prior(table) for table in g.tables.values()}
+    priors = {table: dense_prior(table.prior, table) for table in g.tables.values()}
     states = list(product(*ranges))
     logs = np.array([_log_joint(g, dict(zip(slots, state, strict=True)), priors) for state in states])
     evidence = logsumexp(logs)

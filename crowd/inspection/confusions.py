@@ -8,9 +8,9 @@ import numpy as np
 from scipy.sparse import coo_array
 
 from factorgraph.indexing import Selection, distinct, expand
-from factorgraph.learned_priors import Pooled
 from factorgraph.memory import require_memory
 from factorgraph.models.crowd import Crowd
+from factorgraph.models.learned_priors import Pooled
 from factorgraph.posterior import Categorical
 from factorgraph.wiring import times
 

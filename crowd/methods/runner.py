@@ -18,7 +18,7 @@ from factorgraph.crowd.methods.fit import Fit, Learned
 from factorgraph.crowd.reading.arrays import positions
 from factorgraph.graph import Graph
 from factorgraph.models.crowd import Crowd
-from factorgraph.posterior import Categorical, Dirichlet, Posterior
+from factorgraph.posterior import Categorical, Posterior
 from factorgraph.schedulers import Scheduler, Serial, SharedVariables
 from factorgraph.schedulers.loop import Callback
 from factorgraph.tables import TableState
@@ -144,8 +144,8 @@ class Runner:
         )
         if self.held and start:
             # The one pass read the earlier tables. What it then added to them is dropped.
-            states = {n: TableState.of(posterior.tables[n].cells).started(start[n]) for n in start if n in graph.tables}
-            held = {n: Dirichlet(state.cells, state.prior, state.counts) for n, state in states.items()}
+            fresh = {n: TableState.of(posterior[n].cells, graph.tables[n].prior) for n in start if n in graph.tables}
+            held = {name: state.started(start[name]).posterior() for name, state in fresh.items()}
             posterior = replace(posterior, tables={**posterior.tables, **held})
         if name is not None:
             self.learned[name] = learned_by(posterior)

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from factorgraph.blocks import normalise
-from factorgraph.learned_priors import USUAL_SKILL
 from factorgraph.models import BCC, CTM, Crowd
+from factorgraph.models.learned_priors import USUAL_SKILL
 from factorgraph.posterior import Categorical
 
 from .fit import Fit

@@ -14,8 +14,8 @@ from ..cells import Cells
 from ..errors import GraphError
 from ..graph import Graph
 from ..memory import require_memory
-from ..posterior import Dirichlet, Posterior
-from ..tables import TableState
+from ..posterior import Posterior
+from ..tables import Dirichlet, TableState
 from ..wiring import factor_instances, wire
 from .gibbs_wiring import Links, link
 from .rules import require_plain
@@ -52,7 +52,7 @@ class Gibbs:
         }
         fixed = [np.zeros((b.rows, b.width)) if (offset := b.offset()) is None else offset for b in blocks]
         first = [logs + (safe_log(s[0]) if (s := b.start(start)) else 0) for b, logs in zip(blocks, fixed, strict=True)]
-        tables = [TableState.of(stored) for stored in cells.values()]
+        tables = [TableState.of(stored, graph.tables[name].prior) for name, stored in cells.items()]
         return Sampler(link(blocks, wired, cells), tables, _flat(fixed), _flat(first), sweeps, burn_in)
 
 

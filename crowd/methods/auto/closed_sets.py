@@ -14,8 +14,8 @@ from math import ceil
 import numpy as np
 
 from factorgraph.blocks import normalise, safe_log
-from factorgraph.learned_priors import Pooled
 from factorgraph.models import EBCC, Crowd, tuning
+from factorgraph.models.learned_priors import Pooled
 from factorgraph.models.one_sided import graph_with_rules, rule_weights, with_rules
 from factorgraph.posterior import Posterior
 

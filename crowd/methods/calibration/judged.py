@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from factorgraph.learned_priors import Pooled
 from factorgraph.models.crowd import Crowd
+from factorgraph.models.learned_priors import Pooled
 from factorgraph.wiring import Incidence
 
 

@@ -1,4 +1,4 @@
-"""Priors that learn from their own table, by empirical Bayes: one fixed-point step in each pass."""
+"""Priors of confusion matrices that learn from their own table, by one step of empirical Bayes in each pass."""
 
 from __future__ import annotations
 
@@ -8,12 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from .cells import Cells
-from .errors import GraphError
-from .indexing import split
-from .memory import require_memory
-from .priors import Index, Prior, diagonal_axis, require_positive
-from .variables import Table
+from factorgraph.cells import Cells, Index, Layout
+from factorgraph.errors import GraphError
+from factorgraph.indexing import split
+from factorgraph.memory import require_memory
+from factorgraph.priors import Prior, diagonal_axis, require_positive
 
 USUAL_SKILL = 0.6
 """How often an owner of whom nothing is known copies the truth, rather than guesses."""
@@ -40,7 +39,7 @@ class TiedDiagonal(Prior):
     teams: np.ndarray | None = None
     _asked: list[Any] = field(default_factory=list)
 
-    def cell(self, table: Table, index: Index) -> np.ndarray:
+    def cell(self, table: Layout, index: Index) -> np.ndarray:
         *owner, true, given = index
         accuracy = np.broadcast_to(self.accuracy, table.shape[:-2])[tuple(owner)]
         # Every pass asks about the same stored cells, so their shares of the errors are looked up once.
@@ -50,7 +49,7 @@ class TiedDiagonal(Prior):
         wrong = (1 - accuracy) * self._asked[1]
         return self.strength * np.where(true == given, accuracy if table.over.size > 1 else 1, wrong)
 
-    def total(self, table: Table, row: Index) -> np.ndarray:
+    def total(self, table: Layout, row: Index) -> np.ndarray:
         return np.asarray(float(self.strength))
 
     def refit(self, cells: Cells, counts: np.ndarray) -> Prior:
@@ -59,11 +58,11 @@ class TiedDiagonal(Prior):
         hits, seen = cells.sum_onto(owners, counts * on_diagonal), cells.sum_onto(owners, counts)
         return replace(self, accuracy=shrunk_rates(hits, seen, self.leaning, self.teams))
 
-    def tells_apart(self, table: Table, axis: int) -> bool:
+    def tells_apart(self, table: Layout, axis: int) -> bool:
         accuracy = np.broadcast_to(self.accuracy, table.shape[:-2])
         return axis >= accuracy.ndim or bool(np.ptp(accuracy, axis=axis).any())
 
-    def check(self, table: Table) -> None:
+    def check(self, table: Layout) -> None:
         require_positive(table, np.array([self.strength, self.accuracy.min(), 1 - self.accuracy.max()]))
         require_square(table)
 
@@ -93,15 +92,15 @@ class Pooled(Prior):
     floor: float = 0.0
     leaning: float = 10.0
 
-    def cell(self, table: Table, index: Index) -> np.ndarray:
+    def cell(self, table: Layout, index: Index) -> np.ndarray:
         if self.pseudo_counts is None:
             return self.fitted(np.zeros((1, table.over.size, table.over.size)), None)[0][index[-2], index[-1]]
         return self.pseudo_counts[index[0], index[-2], index[-1]]
 
-    def total(self, table: Table, row: Index) -> np.ndarray:
+    def total(self, table: Layout, row: Index) -> np.ndarray:
         return np.asarray(float(self.strength + self.floor * table.over.size))
 
-    def dense(self, table: Table) -> np.ndarray:
+    def dense(self, table: Layout) -> np.ndarray:
         if self.pseudo_counts is None:
             return super().dense(table)
         return np.expand_dims(self.pseudo_counts, tuple(range(1, len(table.per) - 1)))
@@ -142,7 +141,7 @@ class Pooled(Prior):
         result += self.floor
         return result.reshape(counts.shape)
 
-    def check(self, table: Table) -> None:
+    def check(self, table: Layout) -> None:
         require_positive(table, np.append(self.popularity, self.strength))
         require_square(table)
         owners, classes = table.shape[0], table.over.size
@@ -172,7 +171,7 @@ def shrunk_rates(
     return rate
 
 
-def require_square(table: Table) -> None:
+def require_square(table: Layout) -> None:
     """Raise ``GraphError`` unless the table's last ``per`` plate is the one that it is over."""
     if diagonal_axis(table) != len(table.per) - 1:
         raise GraphError(f"the prior of {table.name!r} needs {table.over.name!r} as the last of its per plates")
