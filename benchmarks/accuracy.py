@@ -10,8 +10,8 @@ from real_sets import DATA, folders, table, thinned
 from timing import print_table
 
 from factorgraph.crowd import aggregate
-from factorgraph.crowd.evaluation import Marks, mark
-from factorgraph.crowd.plots import reliability
+from factorgraph.crowd.inspection.plots import reliability
+from factorgraph.crowd.inspection.scores import Marks, mark
 from factorgraph.models import BCC, BCCWords, Calibrated
 
 KINDS = ("closed", "varied")

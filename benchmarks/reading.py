@@ -24,9 +24,9 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
+from factorgraph.crowd.data.arrow import scalar, strings, take, to_arrow
+from factorgraph.crowd.output.table_files import write_table
 from factorgraph.crowd.reading import read
-from factorgraph.crowd.reading.arrays import scalar, strings, take, to_arrow
-from factorgraph.crowd.writing import write_table
 
 CLASSES = ["negative", "neutral", "positive", "unrelated", "unsure"]
 JUDGMENTS_AN_ITEM = 5.75

@@ -12,8 +12,8 @@ from distributed import Client, LocalCluster
 from timing import COMMAND, PAPER_SIZE, best_of, per_pass, print_table, process
 
 from factorgraph.crowd import Simulation, aggregate
+from factorgraph.crowd.job import fit_model
 from factorgraph.crowd.keywords import settings_of
-from factorgraph.crowd.methods.job import fit_model
 from factorgraph.crowd.reading import read
 from factorgraph.models import BCC
 

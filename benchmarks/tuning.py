@@ -15,7 +15,7 @@ from real_sets import DATA, folders, table
 from timing import print_table
 
 from factorgraph.crowd import aggregate
-from factorgraph.crowd.evaluation import Marks
+from factorgraph.crowd.inspection.scores import Marks
 from factorgraph.models import tuning
 
 KINDS = ("closed", "varied")

@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING
 from factorgraph.exports import lazy_exports
 
 if TYPE_CHECKING:
-    from factorgraph.crowd.api import aggregate, load
-    from factorgraph.crowd.cluster import aggregate_partitions
-    from factorgraph.crowd.consensus import Consensus
-    from factorgraph.crowd.errors import InputError
-    from factorgraph.crowd.simulation import Simulation
     from factorgraph.models import Calibrated
+
+    from .api import aggregate, load
+    from .cluster import aggregate_partitions
+    from .consensus import Consensus
+    from .errors import InputError
+    from .simulation import Simulation
 
 __all__ = ["Calibrated", "Consensus", "InputError", "Simulation", "aggregate", "aggregate_partitions", "load"]
 

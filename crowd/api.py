@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any, Literal
 
 from factorgraph.algorithms import Algorithm
-from factorgraph.crowd.consensus import Consensus
-from factorgraph.crowd.keywords import arrow_threads, settings_of, split_keywords
-from factorgraph.crowd.methods.catalogue import model_named
-from factorgraph.crowd.methods.job import fit_model
-from factorgraph.crowd.reading import read
-from factorgraph.crowd.saved import read_fit
 from factorgraph.models import Calibrated, Model
+
+from .consensus import Consensus
+from .job import fit_model
+from .keywords import arrow_threads, settings_of, split_keywords
+from .methods.catalogue import model_named
+from .output.saved_fit import read_fit
+from .reading import read
 
 
 def aggregate(

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import shutil
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from operator import attrgetter
@@ -15,22 +14,6 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from factorgraph.algorithms import VMP, MessagePassing
-from factorgraph.crowd import partitions, tables
-from factorgraph.crowd.coding import Coded, crowd_of
-from factorgraph.crowd.dataset import Dataset
-from factorgraph.crowd.errors import InputError
-from factorgraph.crowd.inspection.review import Review
-from factorgraph.crowd.keywords import settings_of, split_keywords
-from factorgraph.crowd.methods.catalogue import PARTITIONED, model_named
-from factorgraph.crowd.methods.findings import rule_findings
-from factorgraph.crowd.methods.fit import Fit
-from factorgraph.crowd.methods.graphs import for_inspection
-from factorgraph.crowd.methods.job import recipe_of
-from factorgraph.crowd.methods.runner import MAX_ITERATIONS, learned_by, run_summary
-from factorgraph.crowd.reading.sources import parquet_parts
-from factorgraph.crowd.saved import partition_folder, write_fit
-from factorgraph.crowd.summary import summarise, tallies, write_summary
-from factorgraph.crowd.writing import write_folder, write_table
 from factorgraph.errors import GraphError, TooLarge
 from factorgraph.graph import Graph
 from factorgraph.models import Crowd, MissingInput, Model
@@ -38,23 +21,25 @@ from factorgraph.models.one_sided import graph_with_rules, rule_weights, start_w
 from factorgraph.posterior import Categorical, Posterior
 from factorgraph.schedulers.loop import Loop
 
-
-@contextmanager
-def cluster_at(cluster: Any, cut: str | None = None) -> Iterator[Any]:
-    """The scheduler for a ``distributed.Client``, or for a connection to an address that lasts for the block."""
-    try:
-        from factorgraph.schedulers.cluster import Client, Cluster
-    except ImportError:
-        raise InputError("a cluster needs Dask: install crowd-factorgraph with the extra [cluster]") from None
-    if isinstance(cluster, Client):
-        yield Cluster(cluster, cut or "item")
-        return
-    try:
-        client = Client(cluster, set_as_default=False, timeout=10)
-    except (OSError, ValueError):
-        raise InputError(f"no Dask scheduler answers at {cluster}: start one with `dask scheduler`") from None
-    with client:
-        yield Cluster(client, cut or "item")
+from .data.dataset import Dataset
+from .errors import InputError
+from .inspection import result_tables
+from .inspection.review import Summed
+from .inspection.summary import summarise, tallies, write_summary
+from .job import cluster_at, recipe_of
+from .keywords import settings_of, split_keywords
+from .kinds.label import Review
+from .methods.catalogue import PARTITIONED, model_named
+from .methods.coding import Coded, crowd_of
+from .methods.findings import rule_findings
+from .methods.fit import Fit
+from .methods.graphs import for_inspection
+from .methods.runner import MAX_ITERATIONS, learned_by, run_summary
+from .output.folder import write_folder
+from .output.saved_fit import partition_folder, write_fit
+from .output.table_files import write_table
+from .reading import partitions
+from .reading.formats.sources import parquet_parts
 
 
 def aggregate_partitions(
@@ -110,10 +95,10 @@ def aggregate_partitions(
             learned={"model": learned_by(posterior)},
             **for_inspection(crowd_of(names), posterior),
         )
-        review = Review.of_totals(fit, [totals for totals, _ in sums])
-        for name, batches in tables.FILES.items():
+        review = Review(fit, Summed(*map(partial(np.sum, axis=0), zip(*(totals for totals, _ in sums), strict=True))))
+        for name, batches in result_tables.FILES.items():
             path = new / f"{name}.{format}"
-            if name in tables.BY_ITEM:
+            if name in result_tables.BY_ITEM:
                 _join([path.with_suffix(f".{number}.{format}") for number in range(len(data))], path)
             else:
                 write_table(path, batches(review))
@@ -142,16 +127,16 @@ def _graph(
 
 def _write_partition(
     folder: Path, suffix: str, partition: tuple[int, Dataset], beliefs: dict[str, Categorical], posterior: Posterior
-) -> tuple[dict[str, np.ndarray], dict[str, int]]:
+) -> tuple[list[np.ndarray], dict[str, int]]:
     number, data = partition
     if not folder.is_dir():
         raise InputError(f"a Dask worker cannot see {folder.parents[1]}: put --out on storage that all machines share")
     review = Review(Fit(Coded(data), beliefs["truth"]))
-    for name in tables.BY_ITEM:
-        write_table(folder / f"{name}.{number}.{suffix}", tables.FILES[name](review), threads=1)
+    for name in result_tables.BY_ITEM:
+        write_table(folder / f"{name}.{number}.{suffix}", result_tables.FILES[name](review), threads=1)
     shutil.rmtree(partition_folder(folder, number), ignore_errors=True)
     write_fit(partition_folder(folder, number), review.fit)
-    return review.totals(), tallies(review)
+    return [getattr(review.totals, name) for name in Summed._fields], tallies(review)
 
 
 def _join(pieces: Sequence[Path], path: Path) -> None:

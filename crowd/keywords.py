@@ -10,13 +10,14 @@ from typing import Any
 
 import pyarrow as pa
 
-from factorgraph.crowd.errors import InputError
-from factorgraph.crowd.methods.catalogue import algorithm_named
-from factorgraph.crowd.methods.fit import Recipe
-from factorgraph.crowd.methods.runner import REMEMBERED, Settings
-from factorgraph.crowd.reading import ReadOptions
 from factorgraph.errors import GraphError
 from factorgraph.schedulers import SharedVariables
+
+from .errors import InputError
+from .methods.catalogue import algorithm_named
+from .methods.fit import Recipe
+from .methods.runner import REMEMBERED, Settings
+from .reading import ReadOptions
 
 SOURCES = ("items", "gold", "workers", "predictions")
 READING = tuple(field.name for field in fields(ReadOptions))

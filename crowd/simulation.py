@@ -12,10 +12,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from factorgraph.crowd.errors import InputError
-from factorgraph.crowd.reading.arrays import scalar, strings, take, to_arrow
-from factorgraph.crowd.writing import write_folder, write_table
 from factorgraph.models import BCCWords, Crowd, Words
+
+from .data.arrow import scalar, strings, take, to_arrow
+from .errors import InputError
+from .output.folder import write_folder
+from .output.table_files import write_table
 
 CLASS_NAMES = ["foggy", "rainy", "snowy", "sunny", "windy"]
 SYLLABLES = ["ba", "de", "fi", "go", "ku", "la", "me", "ni", "po", "ru", "sa", "te"]

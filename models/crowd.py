@@ -48,6 +48,7 @@ class Crowd:
         evidence: ``(items, classes)`` log evidence from one-sided sources, whose own votes then weigh nothing.
         separate: Where crowds that share no item differ in their classes, each item's crowd, and the crowds' totals.
         basis: Where new items are only being scored, the earlier judgments, which data-driven priors should rest on.
+        labels_then: In such a basis, how many labels there were.
     """
 
     item: np.ndarray
@@ -67,6 +68,7 @@ class Crowd:
     evidence: np.ndarray | None = None
     separate: Separate | None = None
     basis: Crowd | None = None
+    labels_then: int | None = None
 
     def plates(self, g: Graph) -> tuple[Plate, Plate, Plate, Plate]:
         """Add the plates "item", "worker", "class" and "vote", and return them.

@@ -33,7 +33,7 @@ class Priors:
 
     def alpha(self, crowd: Crowd, accuracy: np.ndarray | float = 0.7, teams: np.ndarray | None = None) -> TiedDiagonal:
         mistakes = CommonMistakes.of(crowd.basis or crowd)
-        return TiedDiagonal(self.strength * crowd.n_labels, np.asarray(accuracy), mistakes=mistakes, teams=teams)
+        return TiedDiagonal(self.strength * mistakes.answers, np.asarray(accuracy), mistakes=mistakes, teams=teams)
 
     def beta(self, crowd: Crowd) -> np.ndarray:
         return popularity(crowd.basis or crowd, self.boost)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from factorgraph.blocks import normalise, safe_log
+from factorgraph.blocks import normalise_groups, safe_log
 from factorgraph.graph import Graph
 from factorgraph.indexing import combinations, expand, representatives
 from factorgraph.memory import require_memory
@@ -56,7 +56,7 @@ class LTM(Model):
         if self.single:
             # The facts' independent beliefs, given that exactly one of a question's facts holds.
             log_odds = safe_log(true) - safe_log(false)
-            true = normalise(log_odds[:, None], crowd.candidates.instance)[:, 0]
+            true = normalise_groups(log_odds, crowd.candidates.instance)
         return Categorical(np.ascontiguousarray(true), crowd.n_labels, crowd.candidates)
 
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import click
 
-from factorgraph.crowd.cli import fitting, reviewing
-from factorgraph.crowd.cli.terminal import printable
-from factorgraph.crowd.errors import InputError
+from ..errors import InputError
+from . import aggregating, reviewing
+from .terminal import printable
 
 
 class Commands(click.Group):
@@ -31,7 +31,7 @@ def commands() -> None:
     """Infer true labels from noisy judgments, and see how each worker errs."""
 
 
-for command in (*fitting.COMMANDS, *reviewing.COMMANDS):
+for command in (*aggregating.COMMANDS, *reviewing.COMMANDS):
     commands.add_command(command)
 
 

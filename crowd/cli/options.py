@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from factorgraph.crowd.methods.catalogue import ALGORITHMS
+from ..methods.catalogue import ALGORITHMS
 
 
 def _together(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:

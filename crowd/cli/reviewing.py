@@ -7,7 +7,8 @@ from pathlib import Path
 import click
 
 from factorgraph import crowd
-from factorgraph.crowd.cli.terminal import say, show
+
+from .terminal import say, show
 
 
 @click.command()
@@ -77,7 +78,7 @@ def _overview(result: crowd.Consensus, top: int) -> None:
 def _worker(result: crowd.Consensus, worker: str, top: int) -> None:
     mistakes = result.mistakes(worker, top)
     show(f"Worker {worker}", result.workers[result.workers.index.astype(str) == worker])
-    if not result.fit.open:
+    if result.review.has_matrices:
         mean, low, high = (
             result.confusion(worker, kind).map("{:.2f}".format) for kind in ("probability", "low", "high")
         )
@@ -92,7 +93,7 @@ def _worker(result: crowd.Consensus, worker: str, top: int) -> None:
 def _write_queue(result: crowd.Consensus, path: Path) -> None:
     import pyarrow as pa
 
-    from factorgraph.crowd.writing import write_table
+    from ..output.table_files import write_table
 
     if path.exists():
         raise crowd.InputError(f"{path} exists: give --queue a new file")

@@ -10,7 +10,10 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, log_expit, logit
+from scipy.special import expit, logit
+
+from factorgraph.models.accuracy import accuracy_graph
+from factorgraph.schedulers import Serial
 
 STEP, LIMIT = 0.25, 7.0
 LOG_ODDS = np.arange(-LIMIT, LIMIT + STEP / 2, STEP)
@@ -42,15 +45,14 @@ def estimate(judgments: np.ndarray) -> Accuracy:
     seen, right = judgments.sum(axis=1), judgments @ expit(LOG_ODDS)
     hits, misses = _crowd_prior(right, seen)
     record = logit((right + hits) / (seen + hits + misses))
-    gains, edges = -log_expit(-LOG_ODDS[:, None] - SHIFTS), np.r_[SHIFTS[0], (SHIFTS[1:] + SHIFTS[:-1]) / 2, SHIFTS[-1]]
+    edges = np.r_[SHIFTS[0], (SHIFTS[1:] + SHIFTS[:-1]) / 2, SHIFTS[-1]]
     results = []
     for first in range(0, len(seen), WORKERS_AT_ONCE):
         batch = slice(first, first + WORKERS_AT_ONCE)
         log_odds = record[batch, None] + SHIFTS
         odds = np.exp(log_odds)
-        logs = judgments[batch] @ gains + hits * log_odds - (seen[batch, None] + hits + misses) * np.log(1 + odds)
-        mass = np.exp(logs - logs.max(axis=1, keepdims=True)) * np.diff(edges)
-        mass /= mass.sum(axis=1, keepdims=True)
+        prior = hits * log_odds - (seen[batch, None] + hits + misses) * np.log(1 + odds) + np.log(np.diff(edges))
+        mass = Serial().run(accuracy_graph(judgments[batch], LOG_ODDS, SHIFTS, prior), max_iterations=1)["shift"].mean()
         below, rows, ends = np.cumsum(mass, axis=1), np.arange(len(mass)), []
         for level in ((1 - MASS) / 2, (1 + MASS) / 2):
             at = (below >= level).argmax(axis=1)

@@ -5,14 +5,11 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import coo_array
 
 from factorgraph.indexing import Selection, distinct, expand
-from factorgraph.memory import require_memory
 from factorgraph.models.crowd import Crowd
 from factorgraph.models.learned_priors import Pooled
 from factorgraph.posterior import Categorical
-from factorgraph.wiring import times
 
 NEGLIGIBLE = 0.01
 """A candidate less probable than this is left out of the lists of mistakes."""
@@ -26,17 +23,6 @@ class Entries(NamedTuple):
     given: np.ndarray
     probability: np.ndarray
     count: np.ndarray  # type: ignore[assignment]
-
-
-def dense_counts(crowd: Crowd, probabilities: np.ndarray, judgments: np.ndarray | None = None) -> np.ndarray:
-    """``(workers, classes, classes)`` from ``(items, classes)`` probabilities, over all judgments or some."""
-    k, c = crowd.n_workers, crowd.n_labels
-    require_memory(40.0 * k * c * c, f"a full confusion matrix for each of {k:,} workers over {c:,} classes")
-    counts = np.zeros((k * c, c))
-    for batch in crowd.batches() if judgments is None else [judgments]:
-        entries = (crowd.worker[batch] * c + crowd.label[batch], crowd.item[batch])
-        counts += times(coo_array((crowd.weights(batch), entries), shape=(k * c, crowd.n_items)), probabilities)
-    return np.ascontiguousarray(counts.reshape(k, c, c).transpose(0, 2, 1))
 
 
 def pseudo_counts(counts: np.ndarray) -> np.ndarray:

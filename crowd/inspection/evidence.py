@@ -10,12 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from factorgraph.blocks import normalise, safe_log
-from factorgraph.crowd.inspection.review import Review
-from factorgraph.indexing import expand
+from factorgraph.blocks import safe_log
 
-WRONG_ANSWERS = 10
-"""How many wrong answers to an open question are taken to be equally likely."""
+from .review import Review
 
 
 class Explanation(NamedTuple):
@@ -27,40 +24,21 @@ class Explanation(NamedTuple):
     others: dict[str, float]
 
 
-def log_rate(review: Review, judgments: np.ndarray, true: np.ndarray | int) -> np.ndarray:
-    """The weighted log probability of each judgment, if the truth were ``true``."""
-    worker, given = review.data.worker[judgments], review.data.label[judgments]
-    if review.fit.open:
-        right = review.accuracy.mean[worker]
-        rate = np.where(given == true, right, (1 - right) / WRONG_ANSWERS)
-    else:
-        rate = review.rates[worker, true, given]
-    return review.crowd.weights(judgments) * np.log(rate)
-
-
 def explain(review: Review, item: int) -> Explanation:
     """The judgments are scaled together so that all the parts come as near as they can to the fit's own odds."""
     fit, span = review.fit, review.judgments_of(item)
-    own, judgments = fit.truth.candidates, np.arange(span.start, span.stop)
+    judgments = np.arange(span.start, span.stop)
     if (label := int(review.choice.label[item])) >= fit.truth.size:
         chances = fit.truth.at(np.full(fit.truth.size, item), np.arange(fit.truth.size))
         odds = float(np.log(review.choice.confidence[item]) - safe_log(chances.max()))
         return Explanation(label, int(chances.argmax()), np.zeros(len(judgments)), {"a stray label that leads": odds})
-    rows = item if own is None else slice(own.starts[item], own.starts[item + 1])
-    labels, chances = (
-        np.arange(fit.truth.size) if own is None else own.values[rows],
-        review.softened.probabilities[rows],
+    (labels, chances, parts), weights = review.alternatives(item), review.crowd.weights(judgments)[:, None]
+    votes = weights * np.column_stack(
+        [
+            review.data.label[judgments] == label if review.by_votes else review.log_rate(judgments, label)
+            for label in labels.tolist()
+        ]
     )
-    parts = {name: logs[rows] for name, logs in fit.evidence.items()}
-    if own is None and fit.recipe.model != "vote":
-        parts["class shares"] = np.log(review.shares)
-    if own is not None:
-        # The last label stands for an answer that no one gave.
-        labels, chances = np.append(labels, -1), np.append(chances, max(1 - chances.sum(), 0))
-        parts = {name: np.append(logs, 0) for name, logs in parts.items()}
-    votes = np.column_stack([log_rate(review, judgments, label) for label in labels.tolist()])
-    if fit.recipe.model == "vote":
-        votes = review.crowd.weights(judgments)[:, None] * (review.data.label[judgments, None] == labels)
     total = np.sum([votes.sum(axis=0), *parts.values()], axis=0)
     best = int(np.argmax(labels == review.choice.label[item]))
     rival = max((k for k in range(len(labels)) if k != best), key=lambda k: (chances[k], total[k]), default=best)
@@ -80,21 +58,8 @@ def explain(review: Review, item: int) -> Explanation:
 
 def crowd_against_gold(review: Review) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The gold items where the judgments alone favour another label, that label, and its probability."""
-    data, own = review.data, review.fit.truth.candidates
-    items = np.zeros(0, int) if data.gold is None else np.flatnonzero((data.gold >= 0) & (review.judged > 0))
-    if data.gold is None or not len(items):
-        return items, items, np.zeros(0)
-    size = len(data.labels)
-    firsts, lengths = (0 * items, 0 * items + size) if own is None else (own.starts[items], np.diff(own.starts)[items])
-    which, place = expand(firsts, lengths)
-    label = place if own is None else own.values[place]
-    starts, ends = np.searchsorted(data.item, items), np.searchsorted(data.item, items, side="right")
-    option, judgment = expand(starts[which], (ends - starts)[which])
-    # Workers who contradict gold often err together, so they never count as fully independent here.
-    correlation = max(review.fit.correlation, 0.1)
-    logs = np.bincount(option, log_rate(review, judgment, label[option]), len(label))
-    discount = 1 + correlation * (review.judged[items][which] - 1)
-    chance = normalise((logs / discount + (np.log(review.shares)[label] if own is None else 0))[:, None], which)[:, 0]
-    best = np.lexsort((-chance, which))[np.cumsum(lengths) - lengths]
-    differs = label[best] != data.gold[items]
-    return items[differs], label[best][differs], chance[best][differs]
+    if review.data.gold is None:
+        return np.zeros(0, int), np.zeros(0, int), np.zeros(0)
+    label, chance, _ = review.without_gold().top()
+    items = np.flatnonzero((review.data.gold >= 0) & (review.crowd.voters > 0) & (label != review.data.gold))
+    return items, label[items], chance[items]

@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import softmax, xlogy
+
+from factorgraph.blocks import normalise
+from factorgraph.models.mixture import mixture
+from factorgraph.schedulers import Serial
 
 FEWEST = 10
 """No profile is given on fewer judgments."""
@@ -50,13 +53,6 @@ def profiles(counts: np.ndarray, labels: Sequence[str]) -> list[str]:
     return named
 
 
-def information(confusion: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """``(workers,)`` the bits that a judgment tells about the truth, from ``(workers, classes, classes)`` rates."""
-    given = np.einsum("c,kcl->kl", shares, confusion)
-    within = np.einsum("c,kcl->k", shares, xlogy(confusion, confusion))
-    return np.maximum(within - xlogy(given, given).sum(axis=1), 0) / np.log(2)
-
-
 def _rules(counts: np.ndarray, habit: np.ndarray, counted: np.ndarray) -> np.ndarray:
     """``(workers, len(KINDS))`` the probability of each rule. How common each is in this crowd is learned too."""
     classes, true, given = counts.shape[1], counts.sum(axis=2), counts.sum(axis=1)
@@ -91,8 +87,9 @@ def _rules(counts: np.ndarray, habit: np.ndarray, counted: np.ndarray) -> np.nda
             *(avoids(care) for care in CARE[2::2]),
         ]
     )
-    likelihood, vague = softmax(logs, axis=1), np.where(KINDS == "inverted", 0.05, 1.0)
-    common, own = vague, likelihood[counted]
-    for _ in range(50):
-        common = vague + common * (own.T @ (1 / (own @ common)))
+    # VMP weighs a count n as about n - 1/2.
+    prior, likelihood = np.where(KINDS == "inverted", 0.05, 1.0) + 0.5, normalise(logs)
+    common = (
+        Serial().run(mixture(likelihood[counted], prior), max_iterations=50, tolerance=1e-3)["mix"].pseudo_counts - 0.5
+    )
     return likelihood * common / (likelihood @ common)[:, None]

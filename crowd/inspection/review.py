@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from factorgraph.crowd.coding import crowd_of
-from factorgraph.crowd.dataset import Dataset
-from factorgraph.crowd.inspection import accuracy
-from factorgraph.crowd.inspection.confusions import dense_counts, pseudo_counts
-from factorgraph.crowd.methods.fit import Fit
-from factorgraph.crowd.reading.arrays import to_numpy
-from factorgraph.crowd.strays import Leading
+from factorgraph.models.confusions import confusion_counts
 from factorgraph.models.crowd import Crowd
 from factorgraph.posterior import Categorical
 from factorgraph.variables import Candidates
+
+from ..data.arrow import to_numpy
+from ..data.dataset import Dataset
+from ..methods.coding import crowd_of
+from ..methods.fit import Fit
+from ..methods.strays import Leading
+from . import accuracy
+from .confusions import Entries, pseudo_counts
 
 
 class Choice(NamedTuple):
@@ -30,9 +33,87 @@ class Choice(NamedTuple):
     tie: np.ndarray
 
 
-@dataclass(frozen=True, eq=False)
-class Review:
-    fit: Fit
+class Totals:
+    """All that the workers' tables need of the judgments. Each array adds up over partitions of the items."""
+
+    def __init__(self, review: Review) -> None:
+        self.review = review
+
+    @cached_property
+    def volume(self) -> np.ndarray:
+        """``(workers,)`` how many votes each cast."""
+        return np.rint(self.review.everyone.volume).astype(np.int64)
+
+    @cached_property
+    def class_sizes(self) -> np.ndarray:
+        """``(classes,)`` the expected number of judged items in each class of a closed set."""
+        return (self.review.judged > 0) @ self.review.fit.truth.probabilities
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """``(workers, classes, classes)`` of a closed set."""
+        return confusion_counts(self.review.crowd, self.review.reference.probabilities)
+
+    @cached_property
+    def records(self) -> np.ndarray:
+        """The ``histogram`` of each worker. A stray label is wrong where another worker gave a class."""
+        crowd, strays = self.review.crowd, self.review.fit.data.strays
+        records = self.review.histogram(crowd.worker, crowd.n_workers)
+        if strays is not None:
+            weight = strays.weight * (crowd.voters[strays.item] > 0)
+            records += accuracy.histogram(strays.worker, np.zeros(len(weight)), weight, len(records))
+        return records
+
+
+class Summed(NamedTuple):
+    """The ``Totals`` of judgments that lie elsewhere."""
+
+    volume: np.ndarray
+    class_sizes: np.ndarray
+    counts: np.ndarray
+    records: np.ndarray
+
+
+class Review(ABC):
+    """What differs between kinds of answer is left to their own reviews."""
+
+    has_matrices = False
+
+    def __init__(self, fit: Fit, totals: Summed | None = None) -> None:
+        self.fit, self.by_votes = fit, fit.softened is not None
+        self.totals: Totals | Summed = totals or Totals(self)
+
+    @abstractmethod
+    def worker_columns(self) -> dict[str, Any]:
+        """The kind's own columns of the workers' table."""
+
+    @abstractmethod
+    def entries(self, rows: int) -> Iterator[Entries]:
+        """The cells of the workers' matrices that are listed, in batches of about so many rows."""
+
+    @abstractmethod
+    def matrix(self, judgments: np.ndarray, worker: int | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The labels, counts and pseudo-counts of some judgments, which may be all of one ``worker``'s."""
+
+    @abstractmethod
+    def log_rate(self, judgments: np.ndarray, true: np.ndarray | int) -> np.ndarray:
+        """The log probability of each judgment, if the truth were ``true``."""
+
+    @abstractmethod
+    def alternatives(self, item: int) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
+        """An item's possible labels, their probabilities, and by name the log evidence for them beside the votes."""
+
+    @abstractmethod
+    def without_gold(self) -> Categorical:
+        """The calibrated truth by the workers' records alone."""
+
+    @abstractmethod
+    def options(self, doubting: bool = False) -> np.ndarray:
+        """``(items, options)`` probabilities for the relabel queue, with ``doubting`` less sure of a split item."""
+
+    @abstractmethod
+    def option_rates(self, workers: np.ndarray) -> np.ndarray:
+        """``(workers, options, options)``"""
 
     @property
     def data(self) -> Dataset:
@@ -65,11 +146,6 @@ class Review:
         return self.everyone.voters
 
     @cached_property
-    def volume(self) -> np.ndarray:
-        """``(workers,)`` how many votes each cast."""
-        return np.rint(self.everyone.volume).astype(np.int64)
-
-    @cached_property
     def informed(self) -> np.ndarray:
         """``(items,)`` whether anything that the model used bears on each."""
         data, informed = self.data, self.judged > 0
@@ -91,7 +167,9 @@ class Review:
         items, own = self.with_strays(self.fit.truth)
         label[items], top[items], tied[items] = own.top()
         return Choice(
-            np.where(self.informed, label, -1), np.where(self.informed, top, np.nan), self.informed & (tied > 1)
+            np.where(self.informed, label, -1),
+            np.where(self.informed, top, np.nan),
+            self.informed & (tied > 1) & (not self.fit.several_truths),
         )
 
     def with_strays(self, truth: Categorical) -> tuple[np.ndarray, Categorical]:
@@ -116,23 +194,25 @@ class Review:
         return self.fit.truth if own is None else replace(self.fit.truth, probabilities=own)
 
     @cached_property
-    def class_sizes(self) -> np.ndarray:
-        """``(classes,)`` the expected number of judged items in each class of a closed set."""
-        return (self.judged > 0) @ self.fit.truth.probabilities
+    def class_order(self) -> np.ndarray:
+        """The codes of the classes, by value if all are numbers, so that 10 follows 9."""
+        try:
+            return np.argsort(to_numpy(self.data.labels.cast(pa.float64())), kind="stable")
+        except pa.ArrowInvalid:
+            return np.arange(len(self.data.labels))
+
+    def mistakes(self) -> Iterator[Entries]:
+        """The listed cells that lie off the diagonal."""
+        return (Entries(*(own[cells.true != cells.given] for own in cells)) for cells in self.entries(2**20))
 
     @property
     def shares(self) -> np.ndarray:
-        return (self.class_sizes + 1) / (self.class_sizes + 1).sum()
-
-    @cached_property
-    def counts(self) -> np.ndarray:
-        """``(workers, classes, classes)`` of a closed set."""
-        return dense_counts(self.crowd, self.reference.probabilities)
+        return (self.totals.class_sizes + 1) / (self.totals.class_sizes + 1).sum()
 
     @cached_property
     def pseudo_counts(self) -> np.ndarray:
         """``(workers, classes, classes)`` the model's own confusion table, or the counts under the crowd's prior."""
-        return pseudo_counts(self.counts) if self.fit.confusion is None else self.fit.confusion
+        return pseudo_counts(self.totals.counts) if self.fit.confusion is None else self.fit.confusion
 
     @cached_property
     def rates(self) -> np.ndarray:
@@ -140,28 +220,8 @@ class Review:
         return self.pseudo_counts / (self.pseudo_counts @ np.ones(len(self.data.labels)))[:, :, None]
 
     @cached_property
-    def records(self) -> np.ndarray:
-        """The ``histogram`` of each worker. A stray label is wrong where another worker gave a class."""
-        records, strays = self.histogram(self.data.worker, len(self.data.workers)), self.fit.data.strays
-        if strays is not None:
-            weight = strays.weight * (self.crowd.voters[strays.item] > 0)
-            records += accuracy.histogram(strays.worker, np.zeros(len(weight)), weight, len(records))
-        return records
-
-    @cached_property
     def accuracy(self) -> accuracy.Accuracy:
-        return accuracy.estimate(self.records)
-
-    def totals(self) -> dict[str, np.ndarray]:
-        """All that the workers' tables need. Each array adds up over partitions of the items."""
-        return {name: getattr(self, name) for name in ("volume", "class_sizes", "counts", "records")}
-
-    @classmethod
-    def of_totals(cls, fit: Fit, partitions: Sequence[Mapping[str, np.ndarray]]) -> Review:
-        """The review of workers whose judgments lie elsewhere, from each partition's ``totals``."""
-        review = cls(fit)
-        vars(review).update({name: sum(totals[name] for totals in partitions) for name in partitions[0]})
-        return review
+        return accuracy.estimate(self.totals.records)
 
     def histogram(self, owner: np.ndarray, owners: int) -> np.ndarray:
         """The ``accuracy.histogram`` for each owner of judgments, of those that another worker or gold bears on."""

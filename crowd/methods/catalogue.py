@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import re
+from collections.abc import Collection
 from dataclasses import fields, is_dataclass
 from importlib import import_module
-from typing import Any
+from types import UnionType
+from typing import Any, ClassVar, get_args, get_origin, get_type_hints
 
-from factorgraph.crowd.errors import InputError
+from ..errors import InputError
 
 GRAPHS: dict[str, tuple[str, dict[str, Any]]] = {
     "bcc": ("BCC", {}),
@@ -25,6 +26,7 @@ MODELS = ("auto", "vote", *GRAPHS, *BASELINES)
 PARTITIONED = ("bcc", "ebcc", "mace")
 """The models whose graph of some items needs next to nothing of the other items' judgments."""
 
+FROM_JSON: dict[Any, Any] = {float: int | float, tuple: list | tuple, Collection: list}
 ALGORITHMS = {"vmp": "VMP", "ep": "EP", "cvb0": "CVB0", "gibbs": "Gibbs"}
 
 
@@ -79,11 +81,11 @@ def algorithm_named(algorithm: Any, settings: dict[str, Any] | None = None) -> A
 
 def _checked(model: Any) -> Any:
     """The model, if each setting that came as JSON has the type that its field declares."""
-    kinds: dict[str, Any] = {"float": int | float, "int": int, "bool": bool, "tuple": list | tuple, "Collection": list}
-    for field in fields(model):
-        value, kind = getattr(model, field.name), re.split(r"\W", str(field.type))[0]
-        if value is not field.default and not isinstance(value, kinds.get(kind, ())):
-            raise ValueError(f"{field.name} must be {field.type}, not {value!r}")
+    for name, hint in get_type_hints(type(model)).items():
+        declared = get_args(hint) if get_origin(hint) is UnionType else (hint,)
+        kinds = tuple(FROM_JSON.get(kind, kind) for kind in (get_origin(one) or one for one in declared))
+        if ClassVar not in kinds and not isinstance(value := getattr(model, name), kinds):
+            raise ValueError(f"{name} must be {model.__dataclass_fields__[name].type}, not {value!r}")
     return model
 
 

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from factorgraph.crowd.coding import Coded
-from factorgraph.crowd.dataset import Dataset
-from factorgraph.crowd.reading.arrays import take
 from factorgraph.models import Crowd
 from factorgraph.models.one_sided import TIE_BREAK
+
+from ..data.arrow import take
+from ..data.dataset import Dataset
+from .coding import Coded
 
 Findings = tuple[list[str], dict[str, Any]]
 

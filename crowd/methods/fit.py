@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from scipy.sparse import coo_array
 
-from factorgraph.crowd.coding import Coded
 from factorgraph.posterior import Categorical, Posterior
+
+from .coding import Coded
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +57,6 @@ class Fit:
         confusion: ``(workers, classes, classes)`` pseudo-counts, where the model's prior is fixed.
         groups: ``(workers, groups)`` probabilities.
         words, word_counts: The vocabulary, and ``(classes, words)`` pseudo-counts.
-        correlation: How far workers err together, where that was measured.
         learned: For each graph that was run, and each of its tables.
         choices: The method's own record of all else that ``predict`` needs.
         posterior, seconds: The core's own result, and the time that inference took. Neither is saved.
@@ -75,7 +75,6 @@ class Fit:
     groups: np.ndarray | None = None
     words: list[str] | None = None
     word_counts: np.ndarray | None = None
-    correlation: float = 0.0
     learned: Mapping[str, Mapping[str, Learned]] = field(default_factory=dict)
     choices: Any = None
     posterior: Posterior | None = None

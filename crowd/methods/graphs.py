@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from factorgraph.crowd.reading.arrays import positions, strings
 from factorgraph.models import Crowd, Model
 from factorgraph.models.one_sided import graph_with_rules, rule_weights, start_with_rules, with_rules
-from factorgraph.posterior import Categorical, Posterior
+from factorgraph.posterior import Posterior
 from factorgraph.wiring import times
 
+from ..data.arrow import positions, strings
 from .findings import rule_findings
 from .fit import Fit
 from .method import Method
@@ -27,7 +27,7 @@ class GraphModel(Method):
     model: Model
 
     @property
-    def screens(self) -> bool:
+    def screens(self) -> bool:  # type: ignore[override]
         return self.model.screened
 
     def merges(self, is_open: bool) -> bool:
@@ -40,7 +40,7 @@ class GraphModel(Method):
             rules = rule_weights(lambda count: count(runner.crowd.basis or runner.crowd))
             crowd = replace(with_rules(crowd, rules), basis=crowd.basis and with_rules(crowd.basis, rules))
         if model.vocabulary is not None and data.kept.text is not None:
-            from factorgraph.crowd.text import words_of
+            from ..text.tokens import words_of
 
             known = strings(runner.earlier.words) if runner.earlier and runner.earlier.words else None
             tokens, vocabulary = words_of(data.kept.text, model.vocabulary, known if runner.held else None)
@@ -53,11 +53,9 @@ class GraphModel(Method):
             lambda: start_with_rules(model, replace(crowd, weight=runner.crowd.weight), rules),
         )
         truth = model.truth(crowd, posterior)
-        if not (data.coding.open or model.several_truths):
-            truth = Categorical(truth.mean(), truth.size)
         remarks, facts = rule_findings(data.kept, rules)
         return runner.result(
-            truth,
+            truth if model.several_truths else data.shaped(truth),
             posterior,
             remarks=[*model.remarks(crowd), *remarks],
             facts=facts,
@@ -77,7 +75,7 @@ def for_inspection(crowd: Crowd, posterior: Posterior) -> dict[str, Any]:
         if plates == ("worker", "class", "class") and fixed and crowd.n_workers * crowd.n_labels**2 <= COMPLETE_CELLS:
             found["confusion"] = posterior[table].pseudo_counts
         if plates == ("class", "word") and crowd.words is not None:
-            from factorgraph.crowd.text import bags
+            from ..text.tokens import bags
 
             found["word_counts"] = posterior[table].pseudo_counts
             weight = posterior[table].stored.sum() / max(len(crowd.words.item), 1)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
-from factorgraph.crowd.coding import Coded
 from factorgraph.posterior import Categorical
 
+from .coding import Coded
 from .fit import Fit
 from .runner import Runner, Settings
 
@@ -18,10 +19,11 @@ class Method(ABC):
 
     settings: Settings
 
-    @property
-    def screens(self) -> bool:
-        """Whether the stray labels of a closed set are set aside for it."""
-        return False
+    screens: ClassVar[bool] = False
+    """Whether the stray labels of a closed set are set aside for it."""
+
+    chooses: ClassVar[bool] = False
+    """Whether its fits have ``choices``, which those saved in format 1 lack."""
 
     def merges(self, is_open: bool) -> bool:
         """Whether spellings are merged for it, given whether the labels as read are open answers."""
@@ -33,6 +35,7 @@ class Method(ABC):
 
     def predict(self, fit: Fit, data: Coded) -> Fit:
         """Label the items of ``data``, which holds the fit's own and more, with all that was learned held as it is."""
+        fit = self.fit(fit.data) if self.chooses and fit.choices is None else fit
         return self.infer(Runner(self.settings, data, fit, held=True))
 
     def beliefs(self, fit: Fit) -> Categorical:

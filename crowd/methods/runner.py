@@ -12,10 +12,6 @@ import numpy as np
 from scipy.sparse import coo_array
 
 from factorgraph.algorithms import CVB0, VMP, Algorithm, Gibbs
-from factorgraph.crowd.coding import Coded
-from factorgraph.crowd.dataset import Dataset
-from factorgraph.crowd.methods.fit import Fit, Learned
-from factorgraph.crowd.reading.arrays import positions
 from factorgraph.graph import Graph
 from factorgraph.models.crowd import Crowd
 from factorgraph.posterior import Categorical, Posterior
@@ -23,6 +19,11 @@ from factorgraph.schedulers import Scheduler, Serial, SharedVariables
 from factorgraph.schedulers.loop import Callback
 from factorgraph.tables import TableState
 from factorgraph.variables import Variable
+
+from ..data.arrow import positions
+from ..data.dataset import Dataset
+from .coding import Coded
+from .fit import Fit, Learned
 
 MAX_ITERATIONS = 300
 TOLERANCE = 1e-4
@@ -99,7 +100,12 @@ class Runner:
             "label": places["class"][old.label],
         }
         fields: dict[str, Any] = {name: own[kept] for name, own in codes.items()}
-        return replace(crowd, basis=replace(crowd, **fields, weight=None if old.weight is None else old.weight[kept]))
+        return replace(
+            crowd,
+            basis=replace(
+                crowd, **fields, labels_then=len(old.labels), weight=None if old.weight is None else old.weight[kept]
+            ),
+        )
 
     @property
     def choices(self) -> Any:

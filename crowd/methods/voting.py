@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from factorgraph.blocks import normalise
+from factorgraph.blocks import normalise, normalise_groups
 from factorgraph.models import BCC, CTM, Crowd
 from factorgraph.models.learned_priors import USUAL_SKILL
 from factorgraph.posterior import Categorical
@@ -21,7 +21,7 @@ class Voting(Method):
     def infer(self, runner: Runner) -> Fit:
         is_open = runner.data.coding.open
         shares, softened = (vote(runner.crowd, is_open, extra) for extra in (0, SMOOTHING))
-        return runner.result(shares, softened=softened.probabilities, reference=reference(runner, is_open))
+        return runner.result(shares, softened=softened.probabilities, reference=reference(runner))
 
     def beliefs(self, fit: Fit) -> Categorical:
         """Vote shares are too unsure to be tempered. Equal, independent workers give the same labels."""
@@ -29,13 +29,13 @@ class Voting(Method):
         step = np.log1p(crowd.n_labels * USUAL_SKILL / (1 - USUAL_SKILL))
         if own is None:
             return replace(fit.truth, probabilities=normalise(step * crowd.tally))
-        return replace(fit.truth, probabilities=normalise(step * crowd.support[:, None], own.instance)[:, 0])
+        return replace(fit.truth, probabilities=normalise_groups(step * crowd.support, own.instance))
 
 
-def reference(runner: Runner, open_answers: bool) -> np.ndarray:
+def reference(runner: Runner) -> np.ndarray:
     """A model's truth, to judge workers by. In vote shares, a worker's own vote would be the proof of itself."""
     crowd = runner.data.crowd
-    model = CTM() if open_answers else BCC(strength=crowd.n_labels**2)
+    model = CTM() if runner.data.coding.open else BCC(strength=crowd.n_labels**2)
     apart = Runner(Settings(n_jobs="auto" if runner.settings.n_jobs != 1 else 1), runner.data)
     return apart.run("reference", model.graph(crowd), lambda: model.start(crowd), passes=10)["truth"].probabilities
 

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from factorgraph.crowd.dataset import Dataset
-from factorgraph.crowd.reading.arrays import strings, take, to_arrow
-from factorgraph.crowd.reading.column import stack
-from factorgraph.crowd.reading.notes import Notes
-from factorgraph.crowd.reading.options import DEFAULTS, ReadOptions
-from factorgraph.crowd.reading.side_tables import read_gold_rows
-from factorgraph.crowd.reading.sources import read_each
-from factorgraph.crowd.reading.spellings import class_key
+from ..data.arrow import strings, take, to_arrow
+from ..data.dataset import Dataset
+from .column import stack
+from .formats.sources import read_each
+from .layouts.side_tables import read_gold_rows
+from .merging.spellings import class_key
+from .notes import Notes
+from .options import DEFAULTS, ReadOptions
 
 
 def read_gold(source: Any, dataset: Dataset, options: ReadOptions = DEFAULTS) -> pa.Table:

@@ -11,27 +11,32 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from factorgraph.crowd.dataset import Dataset
-from factorgraph.crowd.errors import InputError
-from factorgraph.crowd.reading import attach
-from factorgraph.crowd.reading.arrays import how_many, strings, take
-from factorgraph.crowd.reading.combine import combine
-from factorgraph.crowd.reading.facts import Facts
-from factorgraph.crowd.reading.ids import Ids
-from factorgraph.crowd.reading.judgments import Judgments
-from factorgraph.crowd.reading.long import read_judgments
-from factorgraph.crowd.reading.notes import Notes
-from factorgraph.crowd.reading.options import DEFAULTS, ReadOptions
-from factorgraph.crowd.reading.predictions import check_classes, read_predictions
-from factorgraph.crowd.reading.side_tables import read_attributes, read_gold_rows, read_items
-from factorgraph.crowd.reading.sources import read_each
-from factorgraph.crowd.reading.spellings import Classes, lookalikes
+from ..data.arrow import how_many, strings, take
+from ..data.dataset import Dataset
+from ..errors import InputError
+from .formats.sources import read_each
+from .layouts.judgments import Judgments
+from .layouts.long import read_judgments
+from .layouts.predictions import check_classes, read_predictions
+from .layouts.side_tables import read_attributes, read_gold_rows, read_items
+from .layouts.side_values import Facts
+from .merging import attach
+from .merging.ids import Ids
+from .merging.repeats import combine
+from .merging.spellings import Classes, lookalikes
+from .notes import Notes
+from .options import DEFAULTS, ReadOptions
 
 NO_CODES = np.zeros(0, np.int32)
 NOTHING = Dataset(strings([]), strings([]), strings([]), NO_CODES, NO_CODES, NO_CODES)
 
 
-def read(
+def read(labels: Any, **sources: Any) -> Dataset:
+    """The data set of ``read_batch``."""
+    return read_batch(labels, **sources)[0]
+
+
+def read_batch(
     labels: Any,
     *,
     items: Any = None,
@@ -40,8 +45,8 @@ def read(
     predictions: Any = None,
     options: ReadOptions = DEFAULTS,
     onto: Dataset | None = None,
-) -> Dataset:
-    """Read judgments, and what is known of their items and workers.
+) -> tuple[Dataset, list[pa.Array]]:
+    """Read judgments, and what is known of their items and workers. Beside that, the items that the sources name.
 
     Each source is a path, a folder of Parquet parts, a DataFrame, an Arrow-compatible table, or a list of those.
     ``gold`` may also be a dictionary or a Series from item to label.
@@ -108,7 +113,7 @@ def read(
         role for role in ("item", "worker", "label") if role not in notes.textual and (not onto or role in old.integers)
     ]
     integers = tuple(role for role in roles if _whole_numbers(getattr(dataset, f"{role}s")))
-    return replace(dataset, notes=_account(dataset, classes, notes), integers=integers)
+    return replace(dataset, notes=_account(dataset, classes, notes), integers=integers), [batch.item.names, *more_items]
 
 
 def _whole_numbers(names: pa.Array) -> bool:

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from factorgraph.crowd.reading.arrays import how_many, scalar, strings, take, to_numpy
-from factorgraph.crowd.reading.cells import column_text
+from ..data.arrow import how_many, scalar, strings, take, to_numpy
+from .typed_values import column_text
 
 FIRST_ROUND_BYTES = 4 << 20
 ROUND_BYTES = 128 << 20

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from factorgraph.crowd.reading.names import listing
+from .headings import listing
 
 MOST_LINES = 5
 COUNTS = {

@@ -6,7 +6,7 @@ import codecs
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from factorgraph.crowd.errors import InputError
+from ..errors import InputError
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from factorgraph.crowd.errors import InputError
-from factorgraph.crowd.reading import names
-from factorgraph.crowd.reading.arrays import strings
-from factorgraph.crowd.reading.cells import cell_text
-from factorgraph.crowd.reading.column import Coder, Column
+from ..data.arrow import strings
+from ..errors import InputError
+from . import headings
+from .column import Coder, Column
+from .typed_values import cell_text
 
 HEAD_ROWS = 50
 Batch = Sequence[pa.Array | pa.ChunkedArray]
@@ -68,7 +68,7 @@ class Table:
             raise self.error(message + (f" ({others:,} more like it)" if others else ""), int(rows.argmax()))
 
     def listing(self, columns: Iterable[int] | None = None) -> str:
-        return names.listing(self.header if columns is None else [self.header[column] for column in columns])
+        return headings.listing(self.header if columns is None else [self.header[column] for column in columns])
 
     def missing(self, what: str, way_out: str) -> InputError:
         return self.error(f"no {what} column among {self.listing()}: {way_out}")
@@ -77,8 +77,8 @@ class Table:
         """The column of that name: as typed if there is one, else in any case and punctuation."""
         name = str(name).strip()
         found = [column for column, cell in enumerate(self.header) if cell == name]
-        if not found and names.key(name):
-            found = [column for column, cell in enumerate(self.header) if names.key(cell) == names.key(name)]
+        if not found and headings.key(name):
+            found = [column for column, cell in enumerate(self.header) if headings.key(cell) == headings.key(name)]
         return self.only(found, f"{name!r}", "rename or delete all but one")
 
     def given(self, name: str | None, flag: str) -> int | None:
@@ -87,15 +87,15 @@ class Table:
             return None
         column = self.called(name)
         if column is None:
-            found = [c for c in self.others() if names.split_prefix(self.header[c])[1] == names.key(str(name))]
+            found = [c for c in self.others() if headings.split_prefix(self.header[c])[1] == headings.key(str(name))]
             column = self.only(found, repr(name), f"give {flag} the whole name")
         if column is None:
             raise self.missing(repr(name), f"check {flag}")
         return column
 
-    def find(self, role: names.Tiers, what: str, way_out: str, besides: Sequence[int | None] = ()) -> int | None:
+    def find(self, role: headings.Tiers, what: str, way_out: str, besides: Sequence[int | None] = ()) -> int | None:
         """The column with the most usual name for a role."""
-        keys = {column: names.key(cell) for column, cell in enumerate(self.header) if column not in besides}
+        keys = {column: headings.key(cell) for column, cell in enumerate(self.header) if column not in besides}
         for tier in role:
             if found := [column for column in keys if keys[column] in tier]:
                 return self.only(found, f"the {what}", way_out)
@@ -158,11 +158,11 @@ def split_header(rows: Sequence[Sequence[str]], header: bool | None) -> tuple[li
         return [], 0
     usual = max(widths, key=lambda width: (widths[width], width))
     top = next(i for i, row in enumerate(filled) if row and row[-1] + 1 >= usual and len(row) >= min(2, max(widths)))
-    if header is not False and not names.is_a(names.ITEM, rows[top][0]):
-        top = next((i for i, row in enumerate(rows[: top + 8]) if names.is_header(row)), top)
+    if header is not False and not headings.is_a(headings.ITEM, rows[top][0]):
+        top = next((i for i, row in enumerate(rows[: top + 8]) if headings.is_header(row)), top)
     elif header is not False:
-        top = next((i for i, row in enumerate(rows[:top]) if names.is_header(row)), top)
-    if header or (header is None and names.is_header(rows[top])):
+        top = next((i for i, row in enumerate(rows[:top]) if headings.is_header(row)), top)
+    if header or (header is None and headings.is_header(rows[top])):
         return list(rows[top]), top + 1
     # With no header to go by, a narrow first row may be data with a blank label.
     return [str(column + 1) for column in range(max(map(len, rows)))], 0

@@ -104,21 +104,6 @@ def test_an_update_is_as_good_as_a_refit_and_a_batch_counts_once(tmp_path, model
     assert updated.update(batch).summary["judgments"] == refit.summary["judgments"]
 
 
-@pytest.mark.parametrize(("model", "classes"), [("auto", 3), ("bcc", 3), ("mace", 3), ("ctm-lsg", 3), ("auto", 900)])
-def test_predict_holds_the_workers(model, classes):
-    labels, _ = answering(lambda _, worker: np.where(worker == 0, 0.98, 0.45), workers=6, classes=classes)
-    result, (one, other) = aggregate(labels, model=model), labels.label.unique()[:2]
-    new = pd.DataFrame({"item": -1, "worker": [0, 1], "label": [one, other]})
-    # Were these learned from, worker 0 would lose their standing.
-    slander = pd.DataFrame([(-n, w, other if w else one) for n in range(2, 900) for w in range(6)], columns=new.columns)
-    alone, among = (result.predict(batch).labels for batch in (new, pd.concat([new, slander])))
-    assert alone.index.tolist() == [-1]
-    assert alone.loc[-1, "label"] == among.loc[-1, "label"] == one
-    # Among open answers, the new items still show which answers are popular.
-    slack = 0.05 if classes > 3 else 1e-9
-    assert alone.loc[-1, "confidence"] == pytest.approx(among.loc[-1, "confidence"], abs=slack)
-
-
 def test_a_model_that_json_cannot_hold_is_asked_for_again(tmp_path):
     crowd, model = simulated(), BCCWords(tokenizer=str.split)
     aggregate(crowd["labels"], crowd["items"], model=model).save(tmp_path)

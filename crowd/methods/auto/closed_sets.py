@@ -14,7 +14,7 @@ from math import ceil
 import numpy as np
 
 from factorgraph.blocks import normalise, safe_log
-from factorgraph.models import EBCC, Crowd, tuning
+from factorgraph.models import BCC, EBCC, BCCWords, Crowd, Model, tuning
 from factorgraph.models.learned_priors import Pooled
 from factorgraph.models.one_sided import graph_with_rules, rule_weights, with_rules
 from factorgraph.posterior import Posterior
@@ -25,6 +25,7 @@ from ..findings import copy_findings, crowd_findings, rule_findings
 from ..fit import Fit
 from ..runner import Runner
 from .copying import as_voices, find_voices, held_voices
+from .method import Auto
 from .separate_crowds import Shares
 from .side_evidence import SideWeights, side_evidence
 
@@ -60,6 +61,14 @@ class ClosedChoices:
     shares: Shares
     side: SideWeights | None
     calibration: Calibration
+
+
+class ClosedAuto(Auto):
+    def weigh(self, runner: Runner) -> Fit:
+        return fit_closed(runner)
+
+    def single_model(self, runner: Runner) -> Model:
+        return BCC() if runner.data.kept.text is None else BCCWords()
 
 
 def fit_closed(runner: Runner) -> Fit:

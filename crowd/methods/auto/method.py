@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from dataclasses import replace
 
 from factorgraph.algorithms import VMP
-from factorgraph.crowd.coding import Coded
-from factorgraph.models import BCC, CTM, BCCWords
+from factorgraph.models import Model
 
 from ..fit import Fit
 from ..graphs import GraphModel
@@ -15,25 +15,20 @@ from ..runner import Runner
 
 
 class Auto(Method):
-    @property
-    def screens(self) -> bool:
-        return True
-
-    def predict(self, fit: Fit, data: Coded) -> Fit:
-        # A fit that was saved in format 1 holds none of the choices, so they are made now, on its own judgments.
-        return super().predict(fit if fit.choices else self.fit(fit.data), data)
+    screens = chooses = True
 
     def infer(self, runner: Runner) -> Fit:
-        is_open = runner.data.coding.open
-        if not isinstance(algorithm := self.settings.algorithm or VMP(), VMP):
-            single = CTM() if is_open else BCC() if runner.data.kept.text is None else BCCWords()
-            fit = GraphModel(self.settings, single).infer(runner)
-            remark = f"auto's graphs need VMP, so under {type(algorithm).__name__} it ran {type(single).__name__}."
-            return replace(fit, remarks=[remark, *fit.remarks], choices=algorithm.name)
-        if is_open:
-            from .open_answers import fit_open
+        if isinstance(algorithm := self.settings.algorithm or VMP(), VMP):
+            return self.weigh(runner)
+        single = self.single_model(runner)
+        fit = GraphModel(self.settings, single).infer(runner)
+        remark = f"auto's graphs need VMP, so under {type(algorithm).__name__} it ran {type(single).__name__}."
+        return replace(fit, remarks=[remark, *fit.remarks], choices=algorithm.name)
 
-            return fit_open(runner)
-        from .closed_sets import fit_closed
+    @abstractmethod
+    def weigh(self, runner: Runner) -> Fit:
+        """The fit under VMP."""
 
-        return fit_closed(runner)
+    @abstractmethod
+    def single_model(self, runner: Runner) -> Model:
+        """What runs under another algorithm."""

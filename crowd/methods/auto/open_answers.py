@@ -7,18 +7,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from factorgraph.crowd.similarity import slip_probability
 from factorgraph.indexing import expand
-from factorgraph.models import Crowd, tuning
+from factorgraph.models import CTM, Crowd, Model, tuning
 from factorgraph.models.sources import Chances, sources_graph
 from factorgraph.posterior import Categorical
 from factorgraph.variables import Candidates
 
+from ...text.similarity import slip_probability
 from ..calibration.open_answers import Herding, softened
 from ..findings import copy_findings
 from ..fit import Fit
 from ..runner import Runner
 from .copying import as_voices, find_voices, held_voices
+from .method import Auto
 from .recurrence import Recurrence
 
 MOST_CANDIDATES = 32
@@ -33,6 +34,14 @@ class OpenChoices:
     herding: Herding
 
 
+class OpenAuto(Auto):
+    def weigh(self, runner: Runner) -> Fit:
+        return fit_open(runner)
+
+    def single_model(self, runner: Runner) -> Model:
+        return CTM()
+
+
 def fit_open(runner: Runner) -> Fit:
     """Alternate between the graph and estimates, from the other items, of popular answers and common mistakes."""
     data, held = runner.data.kept, runner.choices
@@ -43,7 +52,7 @@ def fit_open(runner: Runner) -> Fit:
     )
     if runner.earlier:
         runner.places["worker"] = np.append(runner.places["worker"], len(data.workers))
-    options = Options(crowd, data.labels, teaches, len(runner.places.old.labels) if held else crowd.n_labels)
+    options = Options(crowd, data.labels, teaches, runner.places.old.labels if held else data.labels)
     beliefs = options.votes / np.maximum(crowd.votes, 1e-9)[options.item]
     for stage in range(tuning.STAGES):
         posterior = runner.run(f"stage {stage}", sources_graph(crowd, options.chances(beliefs)), passes=tuning.PASSES)
@@ -74,7 +83,6 @@ def fit_open(runner: Runner) -> Fit:
         facts={"correlation": herding.rate, **facts},
         reference=truth.probabilities,
         evidence=evidence,
-        correlation=herding.rate,
         choices=OpenChoices(voice, herding),
     )
 
@@ -82,11 +90,11 @@ def fit_open(runner: Runner) -> Fit:
 class Options:
     """Each item's candidates followed by "none of them", and the pairs of a vote and an option of its item.
 
-    Only the items in the mask ``teaches``, which have ``answers`` different answers, show what is popular or mistaken.
+    Only the items in the mask ``teaches``, which have the ``known`` answers, show what is popular or mistaken.
     """
 
-    def __init__(self, crowd: Crowd, labels: pa.Array, teaches: np.ndarray, answers: int) -> None:
-        self.teaches, self.flat = teaches, 1 / (answers + 1)
+    def __init__(self, crowd: Crowd, labels: pa.Array, teaches: np.ndarray, known: pa.Array) -> None:
+        self.teaches, self.flat = teaches, 1 / (len(known) + 1)
         self.crowd, every, size = crowd, crowd.candidates, crowd.n_labels
         is_gold = False if crowd.gold is None else crowd.gold[every.instance] == every.values
         order = np.lexsort(
@@ -110,7 +118,7 @@ class Options:
             *(x[self.vote[self.rival]] for x in (crowd.label, crowd.item)),
         )
         self.slip = np.zeros(len(self.vote))
-        self.slip[self.rival] = slip_probability(labels, given, true)
+        self.slip[self.rival] = slip_probability(labels, given, true, known)
         self.overall = Recurrence(np.zeros_like(every.values), every.values, every.instance)
         self.by_topic = (
             None if crowd.topic is None else Recurrence(crowd.topic[every.instance], every.values, every.instance)

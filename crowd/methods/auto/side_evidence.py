@@ -13,13 +13,13 @@ import pyarrow.compute as pc
 from scipy.sparse import coo_array, csr_array
 
 from factorgraph.blocks import normalise
-from factorgraph.crowd.reading.arrays import positions, scalar, strings, take, to_numpy
 from factorgraph.models import tuning
 from factorgraph.models.mixture import mixture
 from factorgraph.models.vocabulary import ENGLISH, Vocabulary
 from factorgraph.schedulers import Serial
 from factorgraph.wiring import times
 
+from ...data.arrow import positions, scalar, strings, take, to_numpy
 from ..calibration.closed_sets import Calibrator
 from ..calibration.regression import fit_weights, spaced
 from ..runner import Runner
@@ -67,7 +67,7 @@ def side_evidence(runner: Runner, calibrator: Calibrator, held: SideWeights | No
         if data.gold is not None:
             consensus[data.gold >= 0] = np.eye(len(data.labels))[data.gold[data.gold >= 0]]
     if data.text is not None:
-        from factorgraph.crowd.text import bags, words_of
+        from ...text.tokens import bags, words_of
 
         tokens, words = words_of(data.text, VOCABULARY, counted=consensus.sum(axis=1) > 0)
         has_word = csr_array(bags(tokens, len(consensus)))

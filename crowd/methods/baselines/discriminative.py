@@ -5,14 +5,18 @@ The paper does not list its features, so these are our own.
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
-from factorgraph.crowd.dataset import Dataset
-from factorgraph.crowd.errors import InputError
-from factorgraph.crowd.methods.baselines.facts import Facts, FactScores
+from ...data.dataset import Dataset
+from ...errors import InputError
+from .facts import Facts, FactScores, Trust
 
 
-def discriminative(data: Dataset, *, max_iterations: int = 100, tolerance: float = 1e-6) -> FactScores:
+def discriminative(
+    data: Dataset, held: Trust | None = None, *, max_iterations: int = 100, tolerance: float = 1e-6
+) -> FactScores:
     """Learn from the items with gold which facts are true. A source's trust is the mean score of its answers."""
     from scipy.optimize import minimize
     from scipy.special import expit
@@ -32,9 +36,10 @@ def discriminative(data: Dataset, *, max_iterations: int = 100, tolerance: float
         value = np.logaddexp(0, logit).sum() - logit @ true + shift @ shift / 2
         return value, (expit(logit) - true) @ examples + shift
 
-    fit = minimize(loss, voting, jac=True, method="L-BFGS-B", tol=tolerance, options={"maxiter": max_iterations})
-    logit = features @ fit.x
-    return facts.scored(expit(logit), logit, facts.source_mean(facts.with_gold(expit(logit))))
+    limits: dict[str, Any] = {"tol": tolerance, "options": {"maxiter": max_iterations}}
+    weights = held.weights if held else minimize(loss, voting, jac=True, method="L-BFGS-B", **limits).x
+    logit = features @ weights
+    return facts.scored(expit(logit), logit, facts.source_mean(facts.with_gold(expit(logit))), weights)
 
 
 def _features(facts: Facts) -> np.ndarray:

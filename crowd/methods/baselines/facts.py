@@ -5,9 +5,20 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from factorgraph.crowd.coding import crowd_of
-from factorgraph.crowd.dataset import Dataset
+from factorgraph.blocks import normalise_groups
+
+from ...data.dataset import Dataset
+from ..coding import crowd_of
+
+
+@dataclass(frozen=True, eq=False)
+class Trust:
+    """What a baseline learned: ``(workers,)`` from 0 to 1, NaN for one with no judgment, and its other ``weights``."""
+
+    trust: np.ndarray
+    weights: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,14 +29,13 @@ class FactScores:
         item, label: ``(facts,)`` codes, sorted by item, then label. An item with no judgment and no gold has no facts.
         probability: ``(facts,)`` summing to 1 over each item.
         score: ``(facts,)`` the method's own belief in each fact, from 0 to 1, which need not sum to 1.
-        trust: ``(workers,)`` from 0 to 1; NaN for a source with no judgment.
     """
 
     item: np.ndarray
     label: np.ndarray
     probability: np.ndarray
     score: np.ndarray
-    trust: np.ndarray
+    learned: Trust
 
 
 class Facts:
@@ -73,8 +83,9 @@ class Facts:
         """``(facts,)`` beliefs, replaced by 1 and 0 on items with gold."""
         return np.where(self.known, self.true, belief)
 
-    def scored(self, score: np.ndarray, logit: np.ndarray, trust: np.ndarray) -> FactScores:
+    def scored(self, score: np.ndarray, logit: np.ndarray, trust: np.ndarray, weights: ArrayLike = ()) -> FactScores:
         """The result, whose probabilities are the softmax of ``logit`` over each item."""
-        odds = np.exp(logit - self.item_max(logit))
-        probability = self.with_gold(odds / self.item_sum(odds))
-        return FactScores(self.item, self.label, probability, self.with_gold(score), trust)
+        probability = self.with_gold(normalise_groups(logit, self.item))
+        return FactScores(
+            self.item, self.label, probability, self.with_gold(score), Trust(trust, np.asarray(weights, float))
+        )

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from factorgraph.posterior import Categorical
 
@@ -17,14 +19,17 @@ from .facts import FactScores
 @dataclass(frozen=True)
 class Baseline(Method):
     score: Callable[..., FactScores]
+    chooses = True
 
     def merges(self, is_open: bool) -> bool:
         return True
 
     def infer(self, runner: Runner) -> Fit:
         given = {"max_iterations": self.settings.max_iterations, "tolerance": self.settings.tolerance}
-        crowd, is_open = runner.data.crowd, runner.data.coding.open
-        scores = self.score(runner.data.kept, **{name: value for name, value in given.items() if value is not None})
-        truth = Categorical(scores.probability, crowd.n_labels, crowd.candidates)
-        truth = truth if is_open else Categorical(truth.mean(), truth.size)
-        return runner.result(truth, reference=reference(runner, is_open), facts={"iterations": None, "converged": None})
+        data, held = runner.data, runner.choices
+        # A new worker is as good as the average of the others.
+        held = held and replace(held, trust=runner.moved("worker", held.trust, np.nanmean(held.trust)))
+        scores = self.score(data.kept, held, **{name: value for name, value in given.items() if value is not None})
+        truth = data.shaped(Categorical(scores.probability, data.crowd.n_labels, data.crowd.candidates))
+        run = {"iterations": None, "converged": None}
+        return runner.result(truth, reference=reference(runner), facts=run, choices=scores.learned)

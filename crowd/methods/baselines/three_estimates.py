@@ -9,20 +9,22 @@ from __future__ import annotations
 
 import numpy as np
 
-from factorgraph.crowd.dataset import Dataset
-from factorgraph.crowd.methods.baselines.facts import Facts, FactScores
+from ...data.dataset import Dataset
+from .facts import Facts, FactScores, Trust
 
 INITIAL_ERROR = 0.1
 MAX_ERROR = 0.4  # at 0.5, equally reliable sources would say nothing on the hardest fact
 FLOOR = 1e-3  # errors and difficulties are divisors
 
 
-def three_estimates(data: Dataset, *, max_iterations: int = 100, tolerance: float = 1e-6) -> FactScores:
+def three_estimates(
+    data: Dataset, held: Trust | None = None, *, max_iterations: int = 100, tolerance: float = 1e-6
+) -> FactScores:
     """Estimate truth, difficulty and error in turn, until no truth moves by ``tolerance``. It need not converge."""
     facts = Facts(data)
     views = np.maximum(facts.item_sum(facts.votes), FLOOR)
     candidates = facts.source_mean(facts.item_sum(np.ones(len(facts.item))))
-    error = np.full(len(data.workers), INITIAL_ERROR)
+    error = 1 - held.trust if held else np.full(len(data.workers), INITIAL_ERROR)
     difficulty = np.ones(len(facts.item))
     truth = np.zeros(len(facts.item))
     for _ in range(max_iterations):
@@ -31,14 +33,12 @@ def three_estimates(data: Dataset, *, max_iterations: int = 100, tolerance: floa
 
         # Updates that divide by the other factor leave their range, and only the product of the two is identified.
         care = facts.support(1 / error)
-        difficulty = _scaled(((1 - truth) * care + truth * facts.rivals(care)) / views, 1)
-        error = _scaled(
-            facts.source_mean((1 - truth) / difficulty + facts.rivals(truth / difficulty)) / candidates, MAX_ERROR
-        )
-        if np.all(np.abs(truth - previous) < tolerance):
-            break
-    return facts.scored(truth, np.log(np.maximum(truth, np.finfo(float).tiny)), 1 - error)
-
-
-def _scaled(values: np.ndarray, largest: float) -> np.ndarray:
-    return np.maximum(largest * values / np.nanmax(values, initial=FLOOR), FLOOR)
+        hardness = ((1 - truth) * care + truth * facts.rivals(care)) / views
+        hardest = held.weights[0] if held else hardness.max(initial=FLOOR)
+        difficulty = (hardness / hardest).clip(FLOOR, 1)
+        if not held:
+            wrong = facts.source_mean((1 - truth) / difficulty + facts.rivals(truth / difficulty)) / candidates
+            error = np.maximum(MAX_ERROR * wrong / np.nanmax(wrong, initial=FLOOR), FLOOR)
+            if np.all(np.abs(truth - previous) < tolerance):
+                break
+    return facts.scored(truth, np.log(np.maximum(truth, np.finfo(float).tiny)), 1 - error, [hardest])

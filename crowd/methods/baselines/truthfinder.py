@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from factorgraph.crowd.dataset import Dataset
-from factorgraph.crowd.methods.baselines.facts import Facts, FactScores
+from ...data.dataset import Dataset
+from .facts import Facts, FactScores, Trust
 
 INITIAL_TRUST = 0.9
 DAMPENING = 0.3  # γ: sources are not independent
@@ -13,13 +13,15 @@ RIVALRY = 0.5  # ρ: an item's facts exclude each other, so each implies -1 of t
 MAX_TRUST = 1 - 1e-6  # full trust would be infinite evidence
 
 
-def truthfinder(data: Dataset, *, max_iterations: int = 100, tolerance: float = 1e-6) -> FactScores:
+def truthfinder(
+    data: Dataset, held: Trust | None = None, *, max_iterations: int = 100, tolerance: float = 1e-6
+) -> FactScores:
     """Score facts by the trust of their sources, until no trust moves by ``tolerance``. It need not converge."""
     from scipy.special import expit
 
     facts = Facts(data)
-    trust = np.full(len(data.workers), INITIAL_TRUST)
-    for _ in range(max_iterations):
+    trust = held.trust if held else np.full(len(data.workers), INITIAL_TRUST)
+    for _ in range(1 if held else max_iterations):
         evidence = facts.support(-np.log1p(-np.minimum(trust, MAX_TRUST)))
         logit = DAMPENING * (evidence - RIVALRY * facts.rivals(evidence))
         previous, trust = trust, facts.source_mean(facts.with_gold(expit(logit)))

@@ -66,7 +66,7 @@ class Calibrator:
         if gold is not None:
             chances[gold >= 0] = reference[gold >= 0] = gold[gold >= 0, None] == np.arange(chances.shape[1])
         fields = {"truth": Categorical(chances, chances.shape[1]), "reference": reference, "remarks": remarks}
-        return Calibration(dependence, correction), fields | {"facts": facts, "correlation": dependence.correlation}
+        return Calibration(dependence, correction), fields | {"facts": facts}
 
     def _checked(self, gold: np.ndarray, chances: np.ndarray, boldest: np.ndarray) -> tuple[Correction | None, str]:
         """The correction that gold calls for, if it is a random sample, and a line that says which it is."""

@@ -13,6 +13,7 @@ from scipy.special import logit
 
 from factorgraph.blocks import normalise, safe_log
 from factorgraph.models import tuning
+from factorgraph.models.confusions import confusion_counts
 from factorgraph.posterior import TIE
 
 from .judged import Judged
@@ -38,9 +39,8 @@ class Correction:
     ) -> Correction:
         """Fitted by a regression of gold on the calibrated ``chances``. ``beliefs`` are the model's own."""
         known = (gold[:, None] == np.arange(chances.shape[1])).astype(float)
-        rates = judged.pseudo_counts(beliefs)
-        rates /= rates.sum(axis=2, keepdims=True)
-        table = tuning.LEANING * rates + judged.counts(known)
+        rates = judged.rates(beliefs)
+        table = tuning.LEANING * rates + confusion_counts(judged.crowd, known)
         totals = table.sum(axis=2, keepdims=True)
         relearned = np.log(table / totals / rates)
         # An item's own gold is left out of its evidence.

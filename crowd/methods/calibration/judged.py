@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from factorgraph.models.confusions import confusion_counts
 from factorgraph.models.crowd import Crowd
 from factorgraph.models.learned_priors import Pooled
 from factorgraph.wiring import Incidence
@@ -27,12 +28,8 @@ class Judged:
         """``(workers, columns)`` the sum of ``values[item, column]`` over each worker's judgments."""
         return self.keys.to_keys(values).reshape(self.crowd.n_workers, -1, values.shape[1]).sum(axis=1)
 
-    def counts(self, beliefs: np.ndarray) -> np.ndarray:
-        """``(workers, classes, classes)`` of true and given labels."""
-        size = self.crowd.n_labels
-        return np.ascontiguousarray(self.keys.to_keys(beliefs).reshape(-1, size, size).transpose(0, 2, 1))
-
-    def pseudo_counts(self, beliefs: np.ndarray) -> np.ndarray:
-        """``(workers, classes, classes)`` from the items that several workers judged, plus a light pooled prior."""
-        counts = self.counts(beliefs * (self.voters > 1)[:, None])
-        return counts + Pooled(self.crowd.n_labels, self.crowd.popularity).fitted(counts, None)
+    def rates(self, beliefs: np.ndarray) -> np.ndarray:
+        """``(workers, classes, classes)`` from the items that several workers judged, under a light pooled prior."""
+        counts = confusion_counts(self.crowd, beliefs * (self.voters > 1)[:, None])
+        counts += Pooled(self.crowd.n_labels, self.crowd.popularity).fitted(counts, None)
+        return counts / counts.sum(axis=2, keepdims=True)

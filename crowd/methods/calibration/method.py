@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from factorgraph.crowd.coding import Coded
-from factorgraph.crowd.errors import InputError
 from factorgraph.posterior import Categorical
 
+from ...errors import InputError
 from ..baselines import discriminative
 from ..baselines.method import Baseline
+from ..coding import Coded
 from ..fit import Fit
 from ..method import Method
 from ..runner import Runner
@@ -33,10 +33,7 @@ class Wrapped:
 @dataclass(frozen=True)
 class Calibrating(Method):
     inner: Method
-
-    @property
-    def screens(self) -> bool:
-        return True
+    screens = chooses = True
 
     def merges(self, is_open: bool) -> bool:
         return self.inner.merges(is_open)
@@ -62,7 +59,6 @@ class Calibrating(Method):
                 "reference": fit.truth.probabilities if fit.reference is None else fit.reference,
                 "remarks": [remark],
                 "facts": {"correlation": herding.rate},
-                "correlation": herding.rate,
             }
             choices = Wrapped(fit.choices, herding)
         else:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from factorgraph.blocks import normalise, safe_log
+from factorgraph.blocks import normalise_groups, safe_log
 from factorgraph.models import tuning
 from factorgraph.models.crowd import Crowd
 from factorgraph.posterior import Categorical
@@ -38,5 +38,5 @@ def softened(crowd: Crowd, truth: Categorical, held: Herding | None) -> tuple[np
     # The answer that no one gave is one more option. What rounding leaves of it is no evidence for it.
     rest = 1 - np.bincount(item, beliefs, crowd.n_items)
     options, owner = np.append(beliefs, np.where(rest > 1e-9, rest, 0)), np.append(item, np.arange(crowd.n_items))
-    chances = normalise((safe_log(options) / temperature[owner])[:, None], owner)[: len(item), 0]
+    chances = normalise_groups(safe_log(options) / temperature[owner], owner)[: len(item)]
     return chances * (1 - tuning.DOUBT / votes.clip(1))[item], herding

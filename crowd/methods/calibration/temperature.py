@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
-from scipy.special import xlogy
 
 from factorgraph.blocks import normalise, safe_log
 from factorgraph.models import tuning
+from factorgraph.models.confusions import information
 
 from .judged import Judged
 
@@ -41,16 +41,16 @@ class Dependence:
     @classmethod
     def of(cls, judged: Judged, beliefs: np.ndarray) -> Dependence:
         """Measured against ``(items, classes)`` beliefs about the truths."""
-        counts, several, ones = judged.pseudo_counts(beliefs), judged.voters > 1, np.ones(judged.crowd.n_labels)
+        rates, several, ones = judged.rates(beliefs), judged.voters > 1, np.ones(judged.crowd.n_labels)
         # A worker who gives only one label is right or wrong by the truth alone, and so shows no correlation.
         votes = judged.per_item(1.0 * (np.count_nonzero(judged.crowd.habits, axis=1) > 1)[:, None])[:, 0]
         showing = ((votes - tuning.ABSORBED_VOTES).clip(0) / votes.clip(1)).sum()
         return cls(
-            _correlation(judged, beliefs, np.einsum("kcc->kc", counts) / (counts @ ones)),
+            _correlation(judged, beliefs, np.einsum("kcc->kc", rates)),
             tuning.BLINDNESS / float(np.sqrt(showing + 1e-9)),
             float((several @ (judged.shares**2 @ ones) + 0.5) / (several.sum() + 1)),
             _departure(judged, beliefs),
-            _information(counts, (np.ones(len(beliefs)) @ beliefs + 1) / (len(beliefs) + len(ones))),
+            information(rates, (np.ones(len(beliefs)) @ beliefs + 1) / (len(beliefs) + len(ones))).clip(1e-12),
             judged.crowd.volume.clip(1) ** -2.0,
         )
 
@@ -119,10 +119,3 @@ def _correlation(judged: Judged, beliefs: np.ndarray, right: np.ndarray) -> floa
         for total, values in ((judged.total, residual), (judged.per_item, spread))
     )
     return float(np.clip(seen / (most + 1e-9), 0, 1))
-
-
-def _information(counts: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """``(workers,)`` the mutual information of a judgment and the truth."""
-    rates = counts / (counts @ np.ones(len(shares)))[:, :, None]
-    given = shares @ rates
-    return (xlogy(rates, rates) @ np.ones(len(shares)) @ shares - xlogy(given, given).sum(axis=1)).clip(1e-12)

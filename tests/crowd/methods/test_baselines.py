@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 from scipy.special import expit
 
-from factorgraph.crowd.dataset import Dataset
+from factorgraph.crowd.data.dataset import Dataset
 from factorgraph.crowd.errors import InputError
 from factorgraph.crowd.methods.baselines import Facts, discriminative, three_estimates, truthfinder
 
@@ -39,7 +39,7 @@ def test_experts_are_trusted_and_voting_is_matched(baseline, crowd):
     facts, result = Facts(data), baseline(data)
     voting = accuracy(facts.item, facts.label, facts.with_gold(facts.votes), truth)
     assert accuracy(result.item, result.label, result.probability, truth) >= voting > 0.85
-    assert result.trust[:2].min() > result.trust[2:].max()
+    assert result.learned.trust[:2].min() > result.learned.trust[2:].max()
     np.testing.assert_allclose(np.bincount(result.item, result.probability), 1)
     assert 0 <= result.score.min() <= result.score.max() <= 1
 
@@ -54,7 +54,7 @@ def test_gold_stands_even_if_no_one_gave_it(baseline):
         (1, 1, 1),
         (3, 1, 1),
     ]
-    assert np.isnan(result.trust).tolist() == [False, False, True]
+    assert np.isnan(result.learned.trust).tolist() == [False, False, True]
 
 
 @pytest.mark.parametrize("baseline", [truthfinder, three_estimates])
@@ -76,7 +76,7 @@ def test_a_truthfinder_step_by_hand():
     result = truthfinder(dataset([(0, 0, 0), (0, 1, 0), (0, 2, 1)], (1, 3, 2)), max_iterations=1)
     scores = expit(0.3 * np.log(10) * np.array([2 - 0.5 * 1, 1 - 0.5 * 2]))
     np.testing.assert_allclose(result.score, scores)
-    np.testing.assert_allclose(result.trust, scores[[0, 0, 1]])
+    np.testing.assert_allclose(result.learned.trust, scores[[0, 0, 1]])
 
 
 def test_a_three_estimates_step_by_hand():

@@ -6,7 +6,8 @@ import pyarrow as pa
 import pytest
 
 from factorgraph.crowd.errors import InputError
-from factorgraph.crowd.reading import ReadOptions, delimited, read
+from factorgraph.crowd.reading import ReadOptions, read
+from factorgraph.crowd.reading.formats import delimited
 
 
 @pytest.fixture(scope="session")

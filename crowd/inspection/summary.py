@@ -1,0 +1,58 @@
+"""The summary of a result: ``summary.json``, and the same in plain lines."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from ..reading import describe
+from .review import Review
+
+
+def tallies(review: Review) -> dict[str, int]:
+    """The counts that add up over partitions of the items."""
+    data = review.fit.data.read
+    rows = len(data.item) if data.count is None else int(data.count.sum())
+    return {"judgments": rows, "items": len(data.items), "ties": int(review.choice.tie.sum())}
+
+
+def summarise(review: Review) -> dict[str, Any]:
+    """The run, the sizes, and what was left out or merged."""
+    fit, read, coding, answers = review.fit, review.fit.data.read, review.fit.data.coding, {}
+    if coding.answers is not None and coding.answer_of is not None:
+        spellings: dict[str, list[str]] = {}
+        for spelling, code in zip(read.labels.to_pylist(), coding.answer_of.tolist(), strict=True):
+            spellings.setdefault(coding.answers[code], []).append(spelling)
+        answers["merged_answers"] = {name: merged for name, merged in spellings.items() if len(merged) > 1}
+    sizes = {"workers": len(review.data.workers), "classes": len(review.data.labels), **tallies(review)}
+    run = {**asdict(fit.recipe), **fit.facts, "several_truths": fit.several_truths, "chose": fit.remarks}
+    return {"model": fit.recipe.model, **sizes, **run, "reading": read.notes, **answers}
+
+
+def write_summary(folder: Path, summary: Mapping[str, Any]) -> None:
+    (folder / "summary.json").write_text(json.dumps(summary, indent=1, ensure_ascii=False), encoding="utf-8")
+
+
+def in_words(summary: Mapping[str, Any]) -> list[str]:
+    """What was read and what was run."""
+    read = "Read {judgments:,} judgments of {items:,} items by {workers:,} workers, in {classes:,} labels."
+    lines = [read.format(**summary), *describe(summary["reading"])]
+    if merged := summary.get("merged_answers"):
+        lines.append(f"Answers whose spellings were merged: {len(merged):,}, listed in summary.json")
+    run = f"Model {summary['model']}" + ", calibrated" * summary["calibrated"]
+    if summary["algorithm"]:
+        run += f", {summary['algorithm'].upper()}, {summary['passes_in_all']:,} passes"
+        if summary["model"] != "auto":
+            run += ", converged" if summary["converged"] else ", not yet converged"
+    if summary.get("r_hat"):
+        run += f", R-hat {summary['r_hat']:.3f}"
+    if "partitions" in summary:
+        run += f"; {summary['partitions']} partitions, read and written on the Dask workers"
+    elif summary.get("jobs", 1) > 1:
+        places = "Dask workers" if summary["backend"] == "dask" else summary["backend"]
+        run += f"; {summary['sub_models']} sub-models on {summary['jobs']} {places}"
+    ties = [f"Items where labels tie: {summary['ties']:,}"] if summary["ties"] else []
+    return [*lines, *summary.get("chose", []), run + ".", *ties]

@@ -1,0 +1,108 @@
+"""From a data set as read, a model and settings to a fit."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, is_dataclass, replace
+from typing import Any
+
+from factorgraph.algorithms import VMP
+from factorgraph.errors import GraphError, TooLarge
+from factorgraph.models import Calibrated, MissingInput, Model
+
+from .data.dataset import Dataset
+from .errors import InputError
+from .kinds import kind_of
+from .methods import baselines
+from .methods.baselines.method import Baseline
+from .methods.calibration.method import Calibrating
+from .methods.catalogue import describe_model
+from .methods.coding import coded
+from .methods.findings import stray_findings
+from .methods.fit import Fit, Recipe
+from .methods.graphs import GraphModel
+from .methods.method import Method
+from .methods.runner import REMEMBERED, Settings
+from .methods.voting import Voting
+
+
+def method_of(model: Model | Calibrated | str, settings: Settings, is_open: bool) -> Method:
+    """The method for what ``model_named`` returns."""
+    if isinstance(model, Calibrated):
+        return Calibrating(settings, method_of(model.model, settings, is_open))
+    if isinstance(model, Model):
+        return GraphModel(settings, model)
+    if model in ("auto", "vote"):
+        return kind_of(is_open).Auto(settings) if model == "auto" else Voting(settings)
+    return Baseline(settings, getattr(baselines, model.replace("-", "_")))
+
+
+def fit_model(
+    read: Dataset, model: Model | Calibrated | str, settings: Settings, earlier: Fit | None = None, held: bool = False
+) -> Fit:
+    """Fit a model, starting from an ``earlier`` fit of some of the data. With ``held``, only score the items."""
+    if settings.cluster is not None:
+        with cluster_at(settings.cluster, settings.cut) as scheduler:
+            return fit_model(read, model, replace(settings, scheduler=scheduler, cluster=None), earlier, held)
+    if (
+        earlier
+        and held
+        and replace(earlier.recipe, **describe_model(model), calibrated=recipe_of(model, settings, True).calibrated)
+        != earlier.recipe
+    ):
+        raise InputError(
+            f"predict needs the model and settings of the fit, {earlier.recipe.model}: use update to change them"
+        )
+    started, method, before = time.perf_counter(), method_of(model, settings, False), earlier.data if earlier else None
+    try:
+        data = coded(read, False, method.screens, before, held)
+        if settings.normalise and method.merges(data.coding.open):
+            data = coded(read, True, method.screens, before, held)
+        method = method_of(model, settings, data.coding.open)
+        fit = method.predict(earlier, data) if earlier and held else method.fit(data, earlier)
+    except TooLarge as error:
+        raise InputError(f"{error}: use --model auto or ctm, whose memory follows the judgments") from None
+    except (GraphError, MissingInput) as error:
+        raise InputError(str(error)) from error
+    strays, facts = stray_findings(data)
+    unused = [kind for kind in ("text", "predictions") if getattr(read, kind) is not None and kind not in fit.evidence]
+    return replace(
+        fit,
+        truth=data.beside_strays(fit.truth),
+        recipe=recipe_of(model, settings, bool(fit.learned)),
+        remarks=[*fit.remarks, *strays, *(f"This model does not use the items' {kind}." for kind in unused)],
+        facts={**fit.facts, **facts},
+        seconds=time.perf_counter() - started,
+    )
+
+
+@contextmanager
+def cluster_at(cluster: Any, cut: str | None = None) -> Iterator[Any]:
+    """The scheduler for a ``distributed.Client``, or for a connection to an address that lasts for the block."""
+    try:
+        from factorgraph.schedulers.cluster import Client, Cluster
+    except ImportError:
+        raise InputError("a cluster needs Dask: install crowd-factorgraph with the extra [cluster]") from None
+    if isinstance(cluster, Client):
+        yield Cluster(cluster, cut or "item")
+        return
+    try:
+        client = Client(cluster, set_as_default=False, timeout=10)
+    except (OSError, ValueError):
+        raise InputError(f"no Dask scheduler answers at {cluster}: start one with `dask scheduler`") from None
+    with client:
+        yield Cluster(client, cut or "item")
+
+
+def recipe_of(model: Model | Calibrated | str, settings: Settings, ran_graphs: bool) -> Recipe:
+    algorithm = settings.algorithm or VMP()
+    described = describe_model(model)
+    described["calibrated"] = isinstance(algorithm, VMP) if model == "auto" else isinstance(model, Calibrated)
+    return Recipe(
+        **described,
+        algorithm=algorithm.name if ran_graphs else None,
+        algorithm_settings=asdict(algorithm) if is_dataclass(algorithm) else {},
+        **{name: getattr(settings, name) for name in REMEMBERED},
+    )

@@ -1,0 +1,1 @@
+"""What is written: tables, the output folder, and the saved fit."""

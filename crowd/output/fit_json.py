@@ -1,0 +1,107 @@
+"""A fit as JSON that points to numbered arrays, and back. Only the listed dataclasses can be made from it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, is_dataclass
+from typing import Any
+
+import numpy as np
+from scipy.sparse import coo_array
+
+from factorgraph.posterior import Categorical
+from factorgraph.variables import Candidates
+
+from ..methods.coding import Coding
+from ..methods.fit import Learned, Recipe
+
+
+def encoded(value: Any, arrays: list[np.ndarray]) -> Any:
+    """JSON for a value, whose arrays are appended to ``arrays``. Each object in it has one key, which says its type."""
+    if isinstance(value, np.ndarray):
+        arrays.append(value)
+        return {"array": len(arrays) - 1}
+    if isinstance(value, coo_array):
+        return {"sparse": [encoded(value.data, arrays), encoded(np.array(value.coords), arrays), value.shape]}
+    if is_dataclass(value):
+        return {
+            type(value).__name__: {field.name: encoded(getattr(value, field.name), arrays) for field in fields(value)}
+        }
+    if isinstance(value, Mapping):
+        return {"mapping": {key: encoded(own, arrays) for key, own in value.items()}}
+    return value
+
+
+def decoded(value: Any, arrays: Sequence[np.ndarray]) -> Any:
+    """What ``encoded`` was given."""
+    if not isinstance(value, dict):
+        return value
+    ((kind, content),) = value.items()
+    if kind == "array":
+        return arrays[content]
+    if kind == "sparse":
+        return coo_array((decoded(content[0], arrays), tuple(decoded(content[1], arrays))), shape=tuple(content[2]))
+    parts = {key: decoded(own, arrays) for key, own in content.items()}
+    return parts if kind == "mapping" else _record_types()[kind](**parts)
+
+
+def of_format_1(contents: Mapping[str, Any], stored: Sequence[np.ndarray]) -> dict[str, Any]:
+    """The fields of a fit, and its coding, from the ``fit.json`` of format 1."""
+    arrays, facts, names = (
+        dict(zip(contents["arrays"], stored, strict=True)),
+        dict(contents["summary"]),
+        contents["names"],
+    )
+    learned: dict[str, dict[str, Learned]] = {}
+    for number, entry in enumerate(contents["learned"]):
+        values: Any = arrays[f"learned {number}"]
+        if (cells := arrays.get(f"learned {number} cells")) is not None:
+            values = coo_array((values, tuple(cells)), shape=tuple(entry["shape"]))
+        learned.setdefault(entry["run"], {})[entry["name"]] = Learned(entry["plates"], values)
+    candidates = Candidates(arrays["starts"], arrays["values"]) if "starts" in arrays else None
+    facts["calibrated"] = (facts.get("model"), facts.get("algorithm")) == ("auto", "vmp")
+    evidence = "array evidence "
+    return {
+        "coding": Coding(candidates is not None, names.get("answers"), arrays.get("array answer_codes")),
+        "truth": Categorical(arrays["truth"], contents["classes"], candidates),
+        "recipe": Recipe(**{field.name: facts.pop(field.name) for field in fields(Recipe) if field.name in facts}),
+        "remarks": facts.pop("chose", []),
+        "several_truths": facts.pop("several_truths", False),
+        "facts": facts,
+        "evidence": {name.removeprefix(evidence): own for name, own in arrays.items() if name.startswith(evidence)},
+        "words": names.get("words"),
+        "learned": learned,
+        **{
+            name: arrays.get(f"array {name}")
+            for name in ("softened", "reference", "confusion", "groups", "word_counts")
+        },
+    }
+
+
+def _record_types() -> dict[str, type]:
+    """The dataclasses that a saved fit may hold. Their names and fields are part of the format."""
+    from ..methods.auto.closed_sets import ClosedChoices, Speakers
+    from ..methods.auto.open_answers import OpenChoices
+    from ..methods.auto.separate_crowds import Shares
+    from ..methods.auto.side_evidence import SideWeights
+    from ..methods.baselines.facts import Trust
+    from ..methods.calibration.closed_sets import Calibration
+    from ..methods.calibration.gold import Correction
+    from ..methods.calibration.method import Wrapped
+    from ..methods.calibration.open_answers import Herding
+    from ..methods.calibration.temperature import Dependence
+
+    choices = (
+        ClosedChoices,
+        Speakers,
+        Shares,
+        SideWeights,
+        OpenChoices,
+        Calibration,
+        Correction,
+        Dependence,
+        Herding,
+        Wrapped,
+        Trust,
+    )
+    return {kind.__name__: kind for kind in (Candidates, Categorical, Coding, Learned, Recipe, *choices)}

@@ -1,0 +1,96 @@
+"""The saved fit inside an output folder: JSON and NumPy arrays, with a format version and checksums, and no pickle."""
+
+from __future__ import annotations
+
+import json
+import zlib
+from dataclasses import fields, replace
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ..data import storage
+from ..errors import InputError
+from ..methods.coding import Coded
+from ..methods.fit import Fit
+from .fit_json import decoded, encoded, of_format_1
+
+FORMAT = 2
+FOLDER = "fit"
+UNSAVED = ("data", "posterior", "seconds")
+
+
+def write_fit(output: Path, fit: Fit) -> None:
+    """Store the judgments as read, and the fit."""
+    folder = output / FOLDER
+    storage.save(fit.data.read, folder)
+    arrays: list[np.ndarray] = []
+    saved = {field.name: getattr(fit, field.name) for field in fields(fit) if field.name not in UNSAVED}
+    contents = encoded(saved | {"coding": fit.data.coding}, arrays)
+    for number, array in enumerate(arrays):
+        np.save(folder / f"{number}.npy", array)
+    (folder / "fit.json").write_text(json.dumps(contents), encoding="utf-8")
+    checksums = {file.name: _checksum(file) for file in sorted(folder.iterdir()) if file.is_file()}
+    (folder / "format.json").write_text(json.dumps({"format": FORMAT, "checksums": checksums}), encoding="utf-8")
+
+
+def partition_folder(output: Path, number: int) -> Path:
+    """Where a cluster stores one range of the items, as a result of its own."""
+    return output / FOLDER / f"partition {number}"
+
+
+def read_fit(output: Path) -> Fit:
+    """What ``write_fit`` stored, with any partitions joined."""
+    fit = _read_one(output)
+    parts = [_read_one(partition_folder(output, number)) for number in range(fit.facts.get("partitions", 0))]
+    if not parts:
+        return fit
+    pieces = [part.data.read for part in parts]
+    firsts = accumulate((len(piece.items) for piece in pieces), initial=0)
+    joined: dict[str, Any] = {
+        "item": np.concatenate([piece.item + first for piece, first in zip(pieces, firsts, strict=False)])
+    }
+    for name, kind in ("worker", np.int32), ("label", np.int32), ("count", np.int32), ("weight", float):
+        if any(getattr(piece, name) is not None for piece in pieces):
+            own = (
+                getattr(piece, name) if getattr(piece, name) is not None else np.ones(len(piece.item), kind)
+                for piece in pieces
+            )
+            joined[name] = np.concatenate(list(own))
+    truth = replace(fit.truth, probabilities=np.concatenate([part.truth.probabilities for part in parts]))
+    read = replace(fit.data.read, items=pa.concat_arrays([piece.items for piece in pieces]), **joined)
+    return replace(fit, data=Coded(read, fit.data.coding), truth=truth)
+
+
+def _read_one(output: Path) -> Fit:
+    folder = output / FOLDER
+    if not folder.is_dir():
+        raise InputError(f"{output} holds no saved fit: give the folder that `factorgraph aggregate --out` wrote")
+    try:
+        header = json.loads((folder / "format.json").read_text(encoding="utf-8"))
+        newer = header["format"] > FORMAT
+        changed = [] if newer else [n for n, known in header["checksums"].items() if _checksum(folder / n) != known]
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        newer, changed = False, [Path(getattr(error, "filename", None) or "format.json").name]
+    if newer:
+        raise InputError(f"{output} has format {header['format']}, newer than {FORMAT}: upgrade crowd-factorgraph")
+    if changed:
+        raise InputError(
+            f"{output} is damaged: {FOLDER}/{changed[0]} is missing or changed. Aggregate the labels again"
+        )
+    contents = json.loads((folder / "fit.json").read_text(encoding="utf-8"))
+    count = sum(name.endswith(".npy") for name in header["checksums"])
+    arrays = [np.load(folder / f"{number}.npy") for number in range(count)]
+    saved = (of_format_1 if header["format"] == 1 else decoded)(contents, arrays)
+    return Fit(Coded(storage.load(folder), saved.pop("coding")), **saved)
+
+
+def _checksum(path: Path) -> int:
+    checksum = 0
+    with path.open("rb") as file:
+        while block := file.read(2**20):
+            checksum = zlib.crc32(block, checksum)
+    return checksum

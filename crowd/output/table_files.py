@@ -1,0 +1,107 @@
+"""Tables as Parquet, or as CSV that opens as no formula."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..data.arrow import scalar, strings, to_arrow
+
+BATCH_ROWS = 1 << 15
+FORMULA = r"^(\s*[=+\-@]|[\t\r])"
+# A signed number, or signs alone, is an ordinary label that no spreadsheet computes.
+HARMLESS = r"^([+-](\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?%?|[+-]+)$"
+# Spreadsheets in many countries split at semicolons, and some at tabs.
+NEEDS_QUOTES = r'[",;\t\r\n]'
+
+
+def write_table(path: str | Path, batches: pa.Table | Iterable[pa.RecordBatch], threads: int | None = None) -> None:
+    """Write a table, or at least one batch, as Parquet if the suffix says so and else as CSV.
+
+    Parquet holds the exact values, with dictionaries as plain columns. In CSV, text that a spreadsheet would run gets
+    a leading apostrophe, and nulls and NaN are blank. ``threads`` defaults to the cores, up to four.
+    """
+    if isinstance(batches, pa.Table):
+        batches = batches.to_batches() or [
+            pa.record_batch([pa.nulls(0, f.type) for f in batches.schema], batches.schema)
+        ]
+    rest = iter(batches)
+    first = next(rest)
+    if Path(path).suffix.lower() == ".parquet":
+        _write_parquet(Path(path), first.schema, chain([first], rest))
+    else:
+        _write_csv(Path(path), first.schema, chain([first], rest), threads or min(4, pa.cpu_count()))
+
+
+def _write_parquet(path: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
+    import pyarrow.parquet as pq
+
+    # Written as it is, a dictionary of millions of items would be repeated in every row group.
+    plain = pa.schema(f.with_type(f.type.value_type) if pa.types.is_dictionary(f.type) else f for f in schema)
+    coded = [field.name for field in plain if not pa.types.is_floating(field.type)]
+    with pq.ParquetWriter(path, plain, use_dictionary=coded) as writer:
+        for batch in batches:
+            columns = [c.dictionary_decode() if pa.types.is_dictionary(c.type) else c for c in batch.columns]
+            writer.write_batch(pa.record_batch(columns, schema=plain))
+
+
+def _write_csv(path: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatch], threads: int) -> None:
+    escaped: dict[int, tuple[pa.Array, pa.Array]] = {}
+
+    def with_escaped_names(position: int, column: pa.Array) -> pa.Array:
+        if not pa.types.is_dictionary(column.type):
+            return column
+        if position not in escaped or not _same_memory(escaped[position][0], column.dictionary):
+            escaped[position] = column.dictionary, _cells(column.dictionary)
+        return pa.DictionaryArray.from_arrays(column.indices, escaped[position][1], safe=False)
+
+    with path.open("wb") as file, ThreadPoolExecutor(threads) as pool:
+        file.write(",".join(_cells(strings(schema.names)).to_pylist()).encode() + b"\n")
+        pending: deque[Future[pa.Buffer]] = deque()
+        for batch in batches:
+            columns = [with_escaped_names(*pair) for pair in enumerate(batch.columns)]
+            for start in range(0, batch.num_rows, BATCH_ROWS):
+                pending.append(pool.submit(_lines, [column.slice(start, BATCH_ROWS) for column in columns]))
+                if len(pending) >= 2 * threads - 1:
+                    file.writelines([pending.popleft().result(), b"\n"])
+        for future in pending:
+            file.writelines([future.result(), b"\n"])
+
+
+def _same_memory(one: pa.Array, other: pa.Array) -> bool:
+    def place(array: pa.Array) -> tuple[Any, ...]:
+        return array.offset, len(array), *(buffer.address for buffer in array.buffers() if buffer is not None)
+
+    return place(one) == place(other)
+
+
+def _lines(columns: list[pa.Array]) -> pa.Buffer:
+    """Rows as text, with no final line end. Dictionaries are already escaped."""
+    cells = [c.dictionary_decode() if pa.types.is_dictionary(c.type) else _cells(c) for c in columns]
+    rows = pc.binary_join_element_wise(*cells, scalar(","), null_handling="replace")
+    whole = pa.ListArray.from_arrays(to_arrow(np.array([0, len(rows)], np.int32)), rows)
+    return pc.binary_join(whole, scalar("\n"))[0].as_buffer()
+
+
+def _cells(values: pa.Array) -> pa.Array:
+    if pa.types.is_floating(values.type) and pc.any(missing := pc.is_nan(values)).as_py():
+        values = pc.if_else(missing, pa.nulls(len(values), values.type), values)
+    text = values.cast(pa.string())
+    if pa.types.is_primitive(values.type):
+        return text
+    if pc.any(pc.match_substring_regex(text, f"{FORMULA}|{NEEDS_QUOTES}")).as_py():
+        runs = pc.and_not(pc.match_substring_regex(text, FORMULA), pc.match_substring_regex(text, HARMLESS))
+        text = pc.if_else(runs, pc.binary_join_element_wise(scalar("'"), text, scalar("")), text)
+        quoted = pc.binary_join_element_wise(
+            scalar('"'), pc.replace_substring(text, '"', '""'), scalar('"'), scalar("")
+        )
+        text = pc.if_else(pc.match_substring_regex(text, NEEDS_QUOTES), quoted, text)
+    return text

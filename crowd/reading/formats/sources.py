@@ -1,0 +1,176 @@
+"""Whatever a user passes, as tables."""
+
+from __future__ import annotations
+
+import lzma
+import os
+import sys
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pyarrow as pa
+
+from ...errors import InputError
+from .. import headings
+from ..column import Column
+from ..notes import Notes
+from ..options import ReadOptions
+from ..table import Batch, Table, code, from_columns
+from .delimited import open_delimited
+from .files import open_bytes
+from .json_records import from_mapping, from_records, open_json
+from .workbook import open_workbook
+
+T = TypeVar("T")
+WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+BATCH_ROWS = 1 << 18
+
+
+def read_each(source: Any, role: str, options: ReadOptions, notes: Notes, extract: Callable[[Table], T]) -> list[T]:
+    """What ``extract`` makes of each table of a source. ``role`` is the argument that it was passed as."""
+    results = []
+    for part in _parts(source, role):
+        with _named_failures(part if isinstance(part, Path) else role):
+            table = _open_path(part, role, options) if isinstance(part, Path) else _open_object(part, role)
+            if not table.header:
+                raise table.error("it is empty: give a table with a header and at least one row")
+            results.append(extract(table))
+        notes.remarks += table.remarks
+    return results
+
+
+def _parts(source: Any, role: str) -> list[Any]:
+    if isinstance(source, str | os.PathLike):
+        return [Path(source).expanduser()]
+    if not isinstance(source, list | tuple):
+        return [source]
+    if not source:
+        raise InputError(f"{role} is an empty list: give at least one file or table")
+    if isinstance(source[0], dict | list | tuple):
+        return [source]
+    parts = [part for each in source for part in _parts(each, role)]
+    return list({part.resolve() if isinstance(part, Path) else id(part): part for part in parts}.values())
+
+
+@contextmanager
+def _named_failures(name: Path | str) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise InputError(f"{name}: no such file: check the path") from None
+    except PermissionError:
+        raise InputError(f"{name}: no permission to read it: change its permissions, or close it elsewhere") from None
+    except MemoryError:
+        raise
+    except (OSError, EOFError, pa.ArrowException, zipfile.BadZipFile, zlib.error, lzma.LZMAError) as error:
+        cause = " ".join(str(error).split())
+        raise InputError(f"{name} cannot be read and may be truncated ({cause}): export or copy it again") from None
+
+
+def parquet_parts(folder: Path) -> list[Path]:
+    """The Parquet files of a data set, without the hidden ones that its writer left."""
+    parts = [
+        part
+        for part in sorted(folder.rglob("*"))
+        if part.suffix.lower() in (".parquet", ".pq")
+        and part.is_file()
+        and not any(name.startswith((".", "_")) for name in part.relative_to(folder).parts)
+    ]
+    if not parts:
+        raise InputError(f"{folder} is a folder with no Parquet files: name the files to read")
+    return parts
+
+
+def _open_path(path: Path, role: str, options: ReadOptions) -> Table:
+    if path.is_dir():
+        return _open_parquet(path, parquet_parts(path))
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is a pipe or a device, which cannot be read twice: save it to a file first")
+    with open_bytes(path) as stream:
+        start = stream.read(256)
+    # --no-header is about the labels: the other files may still have one.
+    header = options.header or (False if role == "labels" else None)
+    if start.startswith(b"PAR1") and b"\x15" in start or path.suffix.lower() == ".parquet":
+        return _open_parquet(path, [path])
+    if start.startswith(b"ARROW1"):
+        return _in_memory(pa.ipc.open_file(str(path)).read_all(), path)
+    if start.startswith(WORKBOOK_MARKS):
+        return open_workbook(path, role, header, options.sheet if role == "labels" else None)
+    opening = start.translate(None, b"\0\xef\xbb\xbf\xff\xfe \t\r\n")
+    if opening.startswith((b'{"', b"[{")) or path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
+        return open_json(path, options.encoding)
+    return open_delimited(path, header, options.encoding)
+
+
+def _open_parquet(path: Path, parts: list[Path]) -> Table:
+    import pyarrow.parquet as pq
+
+    header = pq.read_schema(parts[0]).names
+
+    def batches(wanted: list[str]) -> Iterator[Batch]:
+        for part in parts:
+            with _named_failures(part), pq.ParquetFile(part, pre_buffer=False, buffer_size=1 << 20) as file:
+                if absent := set(wanted) - set(file.schema_arrow.names):
+                    raise InputError(
+                        f"{part} lacks {headings.listing(sorted(absent))}: give all parts the same columns"
+                    )
+                for batch in file.iter_batches(BATCH_ROWS, columns=wanted):
+                    yield [batch.column(name) for name in wanted]
+
+    def load(wanted: list[int]) -> list[Column]:
+        return code(batches([header[column] for column in wanted]), len(wanted))
+
+    if len(set(header)) < len(header):
+        return _in_memory(pa.concat_tables(pq.ParquetFile(part).read() for part in parts), path)
+    return Table(str(path), header, load)
+
+
+def _in_memory(table: pa.Table, path: Path) -> Table:
+    return from_columns(str(path), table.column_names, table.column)
+
+
+def _open_object(source: Any, name: str) -> Table:
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(source, pandas.Series):
+        return _open_frame(
+            source.rename_axis("item").to_frame("label") if source.index.nlevels == 1 else source.to_frame("label"),
+            name,
+        )
+    if pandas and isinstance(source, pandas.DataFrame):
+        return _open_frame(source, name)
+    if isinstance(source, Mapping):
+        return from_mapping(name, source)
+    if isinstance(source, list | tuple):
+        if not isinstance(source[0], dict):
+            fields = ("item", "worker", "label") if name == "labels" else ("item", "label")
+            source = [dict(zip(fields, row, strict=True)) if len(row) == len(fields) else row for row in source]
+        return from_records(name, source)
+    if not hasattr(source, "__arrow_c_stream__"):
+        raise InputError(f"{name} is a {type(source).__name__}: give a path, a DataFrame or an Arrow-compatible table")
+    table = pa.RecordBatchReader.from_stream(source).read_all()
+    opened = from_columns(name, table.column_names, table.column)
+    kinds = enumerate(table.schema.types)
+    opened.numeric = {column for column, kind in kinds if pa.types.is_integer(kind) or pa.types.is_boolean(kind)}
+    return opened
+
+
+def _open_frame(frame: Any, name: str) -> Table:
+    index = frame.index
+    if any(level is not None for level in index.names) or type(index).__name__ != "RangeIndex":
+        frame = frame.rename_axis([level or "" for level in index.names]).reset_index(allow_duplicates=True)
+
+    def values(column: int) -> Any:
+        series = frame.iloc[:, column]
+        try:
+            return pa.array(series, from_pandas=True)
+        except (pa.ArrowException, OverflowError, UnicodeError):
+            # Arrow has no type for a column of mixed Python values.
+            return series.astype(object).where(series.notna(), None)
+
+    opened = from_columns(name, frame.columns, values)
+    opened.numeric = {column for column, dtype in enumerate(frame.dtypes) if dtype.kind in "iufb"}
+    return opened

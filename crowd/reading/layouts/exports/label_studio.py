@@ -1,0 +1,78 @@
+"""Label Studio: CSV and JSON-MIN with a row an annotation, and JSON with the annotations inside each task."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from ....errors import InputError
+from ...headings import key
+from ...table import Table
+from ..roles import Layout, marked, prefixed
+
+OWN = {
+    *("id", "annotator", "annotationid", "createdat", "updatedat", "leadtime"),
+    *("wascancelled", "groundtruth", "agreement"),
+}
+WHOLE_ITEM_CONTROLS = ("choices", "rating", "number", "text", "taxonomy", "datetime", "selected")
+
+
+def layout(table: Table) -> Layout | None:
+    if not {"id", "annotator", "annotationid"} <= set(map(key, table.header)):
+        return None
+    item, worker = table.called("id"), table.called("annotator")
+    assert item is not None
+    free = [column for column in table.others(table.called("_repeated")) if key(table.header[column]) not in OWN]
+    from_json = "_repeated" in table.header
+    results = prefixed(table, "result") if from_json else []
+    table.load([item, worker, *free])
+    return Layout(
+        "Label Studio",
+        [item],
+        worker,
+        results if from_json else free,
+        mixed=not from_json,
+        inputs=[column for column in free if column not in results],
+        is_gold=marked(table, "ground_truth"),
+        left_out={"cancelled": marked(table, "was_cancelled"), "repeated annotation": marked(table, "_repeated")},
+    )
+
+
+def annotation_rows(name: str, tasks: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The tasks of a JSON export as the rows of a CSV export. A task that nobody annotated keeps one row."""
+    rows = []
+    seen = set()
+    for task in tasks:
+        try:
+            shared = {"id": task["id"], **{f"data.{field}": value for field, value in task["data"].items()}}
+            for annotation in task.get("annotations") or [{}]:
+                row = shared | _annotation(annotation)
+                identity = (row["id"], row["annotation_id"])
+                rows.append(row | {"_repeated": row["annotation_id"] is not None and identity in seen})
+                seen.add(identity)
+        except (AttributeError, KeyError, TypeError):
+            raise InputError(
+                f"{name}, task {task.get('id')}: not laid out as a Label Studio task: export it again as JSON"
+            ) from None
+    return rows
+
+
+def _annotation(annotation: dict[str, Any]) -> dict[str, Any]:
+    worker = annotation.get("completed_by")
+    answers: dict[str, list[Any]] = {}
+    for result in annotation.get("result") or []:
+        value = result.get("value", {})
+        # A result with a position belongs to a span or a box, not to the item.
+        if "start" not in value and "x" not in value:
+            for answer in (value[control] for control in WHOLE_ITEM_CONTROLS if control in value):
+                chosen = answers.setdefault(f"result.{result['from_name']}", [])
+                # A taxonomy's choice is a path from its root.
+                parts = answer if isinstance(answer, list) else [answer]
+                chosen += [" > ".join(part) if isinstance(part, list) else part for part in parts]
+    return {
+        "annotation_id": annotation.get("id"),
+        "annotator": worker.get("id", worker.get("email")) if isinstance(worker, dict) else worker,
+        "was_cancelled": annotation.get("was_cancelled"),
+        "ground_truth": annotation.get("ground_truth"),
+        **answers,
+    }

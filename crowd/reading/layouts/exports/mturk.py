@@ -1,0 +1,20 @@
+"""Amazon Mechanical Turk's batch results: a row an assignment."""
+
+from __future__ import annotations
+
+from ...table import Table
+from ..roles import Layout, marked, prefixed
+
+
+def layout(table: Table) -> Layout | None:
+    item, answers = table.called("HITId"), prefixed(table, "answer")
+    if item is None or not (answers or table.called("AssignmentStatus") is not None):
+        return None
+    inputs = prefixed(table, "input")
+    worker, status, reject = map(table.called, ("WorkerId", "AssignmentStatus", "Reject"))
+    table.load([item, worker, status, reject, *answers, *inputs])
+    rejected = marked(table, "AssignmentStatus", "rejected")
+    if reject is not None:
+        # A requester rejects work by filling this column in and uploading the file.
+        rejected = rejected | ~(table[reject].blank() | table[reject].among("false", "0", "no"))
+    return Layout("MTurk", [item], worker, answers, inputs=inputs, left_out={"rejected": rejected}, separator="|")

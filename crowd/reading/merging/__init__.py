@@ -1,0 +1,1 @@
+"""From several tables and batches to one set of ids, classes and judgments."""
