@@ -15,4 +15,4 @@ if TYPE_CHECKING:
 
 __all__ = ["Calibrated", "Consensus", "InputError", "Simulation", "aggregate", "aggregate_partitions", "load"]
 
-__getattr__ = lazy_exports(__name__, __all__, ["errors", "api", "simulation", "cluster"])
+__getattr__ = lazy_exports(__name__, __all__, ["errors", "api", "simulation", "consensus", "cluster"])

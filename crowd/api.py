@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 from factorgraph.algorithms import Algorithm
-from factorgraph.models import Calibrated, Model
 
 from .consensus import Consensus
-from .job import fit_model
+from .job import Choice, fit_model
 from .keywords import arrow_threads, settings_of, split_keywords
 from .methods.catalogue import model_named
 from .output.saved_fit import read_fit
@@ -21,7 +20,7 @@ def aggregate(
     labels: Any,
     items: Any = None,
     gold: Any = None,
-    model: Model | Calibrated | str = "auto",
+    model: Choice = "auto",
     algorithm: Algorithm | str | None = None,
     n_jobs: int | Literal["auto"] = "auto",
     seed: int = 0,

@@ -17,14 +17,14 @@ from factorgraph.algorithms import VMP, MessagePassing
 from factorgraph.errors import GraphError, TooLarge
 from factorgraph.graph import Graph
 from factorgraph.models import Crowd, MissingInput, Model
-from factorgraph.models.one_sided import graph_with_rules, rule_weights, start_with_rules, with_rules
+from factorgraph.models.one_sided import graph_with_rules, rule_weights, ruled
 from factorgraph.posterior import Categorical, Posterior
 from factorgraph.schedulers.loop import Loop
 
 from .data.dataset import Dataset
 from .errors import InputError
 from .inspection import result_tables
-from .inspection.review import Summed
+from .inspection.review import Totals
 from .inspection.summary import summarise, tallies, write_summary
 from .job import cluster_at, recipe_of
 from .keywords import settings_of, split_keywords
@@ -64,38 +64,21 @@ def aggregate_partitions(
 
         whole = total(attrgetter("share_totals"))
         rules = rule_weights(total) if chosen.screened else np.zeros((len(names.workers), 2, 0))
-        numbered = [client.submit(_numbered, number, part) for number, part in enumerate(data)]
+        numbered = [client.submit(tuple, [number, part]) for number, part in enumerate(data)]
         graph_of = partial(_graph, chosen, whole, rules)
-        loop = Loop(
-            settings.max_iterations or MAX_ITERATIONS,
-            settings.stopping_tolerance,
-            settings.callback,
-        )
+        loop = Loop(settings.max_iterations or MAX_ITERATIONS, settings.stopping_tolerance, settings.callback)
         try:
-            posterior, sums = scheduler.run_partitions(
-                graph_of((0, names))[0],
-                numbered,
-                graph_of,
-                partial(_write_partition, new, format),
-                algorithm,
-                loop,
-                settings.seed,
-            )
+            job = graph_of((0, names))[0], numbered, graph_of, partial(_write_partition, new, format)
+            posterior, sums = scheduler.run_partitions(*job, algorithm, loop, settings.seed)
         except (GraphError, MissingInput, TooLarge) as error:
             raise InputError(str(error)) from error
         remarks, facts = rule_findings(names, rules)
         facts |= run_summary(posterior) | {"passes_in_all": posterior.iterations, "partitions": len(data)}
         truth = Categorical(np.zeros((0, len(names.labels))), len(names.labels))
-        fit = Fit(
-            Coded(names),
-            truth,
-            recipe_of(chosen, settings, True),
-            remarks,
-            facts,
-            learned={"model": learned_by(posterior)},
-            **for_inspection(crowd_of(names), posterior),
-        )
-        review = Review(fit, Summed(*map(partial(np.sum, axis=0), zip(*(totals for totals, _ in sums), strict=True))))
+        found = for_inspection(crowd_of(names), posterior)
+        found["learned"] = {"model": learned_by(posterior)}
+        fit = Fit(Coded(names), truth, recipe_of(chosen, settings, True), remarks, facts, partitions=len(data), **found)
+        review = Review(fit, Totals(*map(partial(np.sum, axis=0), zip(*(totals for totals, _ in sums), strict=True))))
         for name, batches in result_tables.FILES.items():
             path = new / f"{name}.{format}"
             if name in result_tables.BY_ITEM:
@@ -112,22 +95,16 @@ def _counted(count: Callable[[Crowd], np.ndarray], data: Dataset) -> np.ndarray:
     return count(crowd_of(data))
 
 
-def _numbered(number: int, data: Dataset) -> tuple[int, Dataset]:
-    return number, data
-
-
 def _graph(
     model: Model, whole: np.ndarray, rules: np.ndarray, partition: tuple[int, Dataset]
 ) -> tuple[Graph, dict[str, np.ndarray]]:
-    crowd = replace(crowd_of(partition[1]), whole=whole)
-    return graph_with_rules(model, with_rules(crowd, rules)), start_with_rules(
-        model, crowd, rules
-    ) if crowd.n_items else {}
+    crowd, start = ruled(model, replace(crowd_of(partition[1]), whole=whole), rules)
+    return graph_with_rules(model, crowd), start() if crowd.n_items else {}
 
 
 def _write_partition(
     folder: Path, suffix: str, partition: tuple[int, Dataset], beliefs: dict[str, Categorical], posterior: Posterior
-) -> tuple[list[np.ndarray], dict[str, int]]:
+) -> tuple[tuple[np.ndarray, ...], dict[str, int]]:
     number, data = partition
     if not folder.is_dir():
         raise InputError(f"a Dask worker cannot see {folder.parents[1]}: put --out on storage that all machines share")
@@ -136,7 +113,7 @@ def _write_partition(
         write_table(folder / f"{name}.{number}.{suffix}", result_tables.FILES[name](review), threads=1)
     shutil.rmtree(partition_folder(folder, number), ignore_errors=True)
     write_fit(partition_folder(folder, number), review.fit)
-    return [getattr(review.totals, name) for name in Summed._fields], tallies(review)
+    return tuple(review.totals), tallies(review)
 
 
 def _join(pieces: Sequence[Path], path: Path) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from factorgraph.models import Calibrated, Model
+from factorgraph.models import Calibrated
 from factorgraph.posterior import Posterior
 
 from .data.arrow import named, positions, strings
@@ -17,7 +17,7 @@ from .errors import InputError
 from .inspection import result_tables
 from .inspection.inspector import Inspector
 from .inspection.summary import write_summary
-from .job import fit_model
+from .job import Choice, fit_model
 from .keywords import arrow_threads, settings_of, split_keywords
 from .kinds import kind_of
 from .methods.catalogue import model_named
@@ -43,10 +43,10 @@ class Prediction(NamedTuple):
 class Consensus(Inspector):
     """What ``aggregate()`` and ``load()`` return."""
 
-    def __init__(self, fit: Fit, model: Model | Calibrated | str | None = None, inputs: Any = ()) -> None:
+    def __init__(self, fit: Fit, model: Choice | None = None, inputs: Any = ()) -> None:
         super().__init__(kind_of(fit.open).Review(fit))
         self.dataset, self.fit, self._model = fit.data.read, fit, model
-        self._inputs = [path for source in inputs for path in paths_among([source])]
+        self._inputs = paths_among(inputs)
 
     @property
     def posterior(self) -> Posterior | None:
@@ -60,24 +60,18 @@ class Consensus(Inspector):
 
         return Plots(self)
 
-    def update(
-        self, labels: Any = None, *, model: Model | Calibrated | str | None = None, **keywords: Any
-    ) -> Consensus:
+    def update(self, labels: Any = None, *, model: Choice | None = None, **keywords: Any) -> Consensus:
         """A new result with more judgments, gold or texts, fitted from this one. A known judgment counts once.
 
         It takes the keywords of ``aggregate()``. Those left out stay as they were.
         """
         return self._extended(labels, model, keywords, held=False)[0]
 
-    def predict(
-        self, labels: Any = None, *, model: Model | Calibrated | str | None = None, **keywords: Any
-    ) -> Prediction:
+    def predict(self, labels: Any = None, *, model: Choice | None = None, **keywords: Any) -> Prediction:
         """Labels for the items of a batch, with the workers held as they are. It takes the keywords of ``update``."""
-        from .inspection.frames import frame
-
         whole, names = self._extended(labels, model, keywords, held=True)
         asked = np.unique(positions(pa.concat_arrays([strings([]), *names]), whole.dataset.items))
-        items = frame(whole.review, {"item": named(asked, whole.dataset.items)})["item"]
+        items = whole._frame({"item": named(asked, whole.dataset.items)})["item"]
         probabilities = whole.probabilities[whole.probabilities["item"].isin(items)].reset_index(drop=True)
         return Prediction(whole.labels[whole.labels.index.isin(items)], probabilities)
 
@@ -98,7 +92,7 @@ class Consensus(Inspector):
         write_report(self, Path(path), gold)
 
     def _extended(
-        self, labels: Any, model: Model | Calibrated | str | None, keywords: dict[str, Any], held: bool
+        self, labels: Any, model: Choice | None, keywords: dict[str, Any], held: bool
     ) -> tuple[Consensus, list[pa.Array]]:
         before, chosen = self.fit.recipe, model or self._model
         if chosen is None and not before.built_in:

@@ -27,8 +27,11 @@ from .methods.method import Method
 from .methods.runner import REMEMBERED, Settings
 from .methods.voting import Voting
 
+Choice = Model | Calibrated | str
+"""A model as the user gives it."""
 
-def method_of(model: Model | Calibrated | str, settings: Settings, is_open: bool) -> Method:
+
+def method_of(model: Choice, settings: Settings, is_open: bool) -> Method:
     """The method for what ``model_named`` returns."""
     if isinstance(model, Calibrated):
         return Calibrating(settings, method_of(model.model, settings, is_open))
@@ -39,22 +42,18 @@ def method_of(model: Model | Calibrated | str, settings: Settings, is_open: bool
     return Baseline(settings, getattr(baselines, model.replace("-", "_")))
 
 
-def fit_model(
-    read: Dataset, model: Model | Calibrated | str, settings: Settings, earlier: Fit | None = None, held: bool = False
-) -> Fit:
+def fit_model(read: Dataset, model: Choice, settings: Settings, earlier: Fit | None = None, held: bool = False) -> Fit:
     """Fit a model, starting from an ``earlier`` fit of some of the data. With ``held``, only score the items."""
     if settings.cluster is not None:
         with cluster_at(settings.cluster, settings.cut) as scheduler:
             return fit_model(read, model, replace(settings, scheduler=scheduler, cluster=None), earlier, held)
+    now = recipe_of(model, settings, True)
     if (
         earlier
         and held
-        and replace(earlier.recipe, **describe_model(model), calibrated=recipe_of(model, settings, True).calibrated)
-        != earlier.recipe
+        and any(getattr(now, key) != getattr(earlier.recipe, key) for key in ("model", "settings", "calibrated"))
     ):
-        raise InputError(
-            f"predict needs the model and settings of the fit, {earlier.recipe.model}: use update to change them"
-        )
+        raise InputError(f"predict needs the fit's own model, {earlier.recipe.model}: use update to change it")
     started, method, before = time.perf_counter(), method_of(model, settings, False), earlier.data if earlier else None
     try:
         data = coded(read, False, method.screens, before, held)
@@ -96,7 +95,7 @@ def cluster_at(cluster: Any, cut: str | None = None) -> Iterator[Any]:
         yield Cluster(client, cut or "item")
 
 
-def recipe_of(model: Model | Calibrated | str, settings: Settings, ran_graphs: bool) -> Recipe:
+def recipe_of(model: Choice, settings: Settings, ran_graphs: bool) -> Recipe:
     algorithm = settings.algorithm or VMP()
     described = describe_model(model)
     described["calibrated"] = isinstance(algorithm, VMP) if model == "auto" else isinstance(model, Calibrated)

@@ -45,11 +45,9 @@ class Categorical:
         """``(instances,)`` the mode, its probability, and how many values have that probability but for rounding."""
         own = self.candidates
         instances = len(self.probabilities) if own is None else len(own.starts) - 1
-        mode, highest, tied = (
-            np.full(instances, self.size, np.int32),
-            np.zeros(instances),
-            np.zeros(instances, np.int32),
-        )
+        mode = np.full(instances, self.size, np.int32)
+        highest = np.zeros(instances)
+        tied = np.zeros(instances, np.int32)
         if own is None:
             for column in self.probabilities.T:
                 np.maximum(highest, column, out=highest)

@@ -219,10 +219,8 @@ def wire(
         source, slots = expand(block.candidates.starts[row], lengths)
         row, instance, instances = slots, row[source], positions(instances, plate.size)[source]
 
-    indices, itself = (
-        list(dict.fromkeys(map(variable.reach, [*variable.source.given, variable]))),
-        variable.reach(variable),
-    )
+    indices = list(dict.fromkeys(map(variable.reach, [*variable.source.given, variable])))
+    itself = variable.reach(variable)
     unknown = [index for index in indices if index != itself or values is None]
     # States lie in their block's own order, so that a factor on all its members needs no projection.
     latents = {b: [i for member in blocks[b].columns for i in unknown if i.node is member] for b in (*others, main)}

@@ -1,13 +1,12 @@
 """Crowd models. Each is a graph, and holds no inference code."""
 
 from .bcc import BCC, BCCWords
-from .calibrated import Calibrated
 from .crowd import Crowd, Words
 from .ctm import CTM, CTMLSG, CTMOSF
 from .ebcc import EBCC
 from .ltm import LTM
 from .mace import MACE
-from .model import MissingInput, Model
+from .model import Calibrated, MissingInput, Model
 from .vocabulary import Vocabulary
 
 __all__ = [

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -49,6 +50,16 @@ class Model(ABC):
     def truth(self, crowd: Crowd, posterior: Posterior) -> Categorical:
         """Each item's label probabilities."""
         return posterior["truth"]
+
+
+@dataclass(frozen=True)
+class Calibrated:
+    """``model``, an instance or a name, with its confidence corrected for workers who err together.
+
+    The model is fitted without gold. A random sample of gold then checks the confidence, and all gold stands.
+    """
+
+    model: Model | str
 
 
 class MissingInput(ValueError):

@@ -83,14 +83,13 @@ def with_rules(crowd: Crowd, weights: np.ndarray) -> Crowd:
     return replace(rest, evidence=evidence + heard[:, None] * weights[:, 1].sum(axis=0))
 
 
-def start_with_rules(model: Model, crowd: Crowd, weights: np.ndarray) -> dict[str, np.ndarray]:
-    """The model's start, in which a rule has a vote and a constant worker next to none."""
-    if weights.any():
-        fired = weights[:, 0].sum(axis=1)
-        crowd = replace(
-            crowd, weight=crowd.weights(slice(None)) * np.where(fired > 0, fired.clip(max=1), 1)[crowd.worker]
-        )
-    return model.start(crowd)
+def ruled(model: Model, crowd: Crowd, weights: np.ndarray) -> tuple[Crowd, Callable[[], dict[str, np.ndarray]]]:
+    """The crowd ``with_rules``, and the model's start, where a rule has a vote and a constant worker hardly any."""
+    if not weights.any():
+        return crowd, partial(model.start, crowd)
+    votes, fired = crowd.weights(slice(None)), weights[:, 0].sum(axis=1)[crowd.worker]
+    rest = replace(with_rules(crowd, weights), basis=crowd.basis and with_rules(crowd.basis, weights))
+    return rest, partial(model.start, replace(rest, weight=votes * np.where(fired > 0, fired.clip(max=1), 1)))
 
 
 def graph_with_rules(model: Model, crowd: Crowd) -> Graph:

@@ -94,13 +94,7 @@ def _given(part: Part, data: None) -> Part:
 
 
 def _compile(
-    graph_of: Builder,
-    plate: str,
-    number: int,
-    parts: int,
-    algorithm: MessagePassing,
-    seed: int,
-    data: Any,
+    graph_of: Builder, plate: str, number: int, parts: int, algorithm: MessagePassing, seed: int, data: Any
 ) -> Part:
     graph, given = graph_of(data)
     blocks, size = find_blocks(graph), graph.plates[plate].size

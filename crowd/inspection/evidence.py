@@ -42,10 +42,8 @@ def explain(review: Review, item: int) -> Explanation:
     total = np.sum([votes.sum(axis=0), *parts.values()], axis=0)
     best = int(np.argmax(labels == review.choice.label[item]))
     rival = max((k for k in range(len(labels)) if k != best), key=lambda k: (chances[k], total[k]), default=best)
-    each, others = (
-        votes[:, best] - votes[:, rival],
-        {name: float(logs[best] - logs[rival]) for name, logs in parts.items()},
-    )
+    each = votes[:, best] - votes[:, rival]
+    others = {name: float(logs[best] - logs[rival]) for name, logs in parts.items()}
     if review.data.gold is not None and review.data.gold[item] >= 0:
         others["gold"] = np.inf
     elif chances[rival] > 0:

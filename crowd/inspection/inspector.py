@@ -1,29 +1,28 @@
-"""What a user can ask of a result, as DataFrames."""
+"""What a user can ask of a result, as DataFrames. pandas loads late, since the command line writes without it."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import cached_property
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from . import result_tables
+import numpy as np
+import pyarrow as pa
+
+from factorgraph.tables import beta_interval
+
+from ..data.arrow import named, positions, strings
+from ..errors import InputError
+from . import accuracy, evidence, queue, result_tables
 from .agreement import krippendorff_alpha
 from .review import Review
+from .scores import score_table
 from .summary import in_words, summarise
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from . import frames
-else:
-
-    class _Frames:
-        """``frames`` on first use, since the command line writes its results without importing pandas."""
-
-        def __getattr__(self, name):
-            return getattr(import_module("factorgraph.crowd.inspection.frames"), name)
-
-    frames = _Frames()
+ROLES = {"true_label": "label", "given_label": "label", "gold": "label", "crowd_label": "label"}
 
 
 class Inspector:
@@ -33,17 +32,17 @@ class Inspector:
     @cached_property
     def labels(self) -> pd.DataFrame:
         """By item: ``label``, ``confidence``, whether another label is in a ``tie``, and how many ``workers``."""
-        return frames.frame(self.review, result_tables.labels(self.review), "item")
+        return self._frame(result_tables.labels(self.review), "item")
 
     @cached_property
     def probabilities(self) -> pd.DataFrame:
         """Rows of ``item``, ``label`` and ``probability``."""
-        return frames.frame(self.review, result_tables.probabilities(self.review))
+        return self._frame(result_tables.probabilities(self.review))
 
     @cached_property
     def workers(self) -> pd.DataFrame:
         """By worker: ``judgments``, ``accuracy`` with its 90% interval, ``rank``, ``information`` and ``profile``."""
-        return frames.frame(self.review, result_tables.workers(self.review), "worker")
+        return self._frame(result_tables.workers(self.review), "worker")
 
     @cached_property
     def summary(self) -> dict[str, Any]:
@@ -57,35 +56,127 @@ class Inspector:
 
         ``values`` is "probability", "count", or "low" or "high" for the ends of the 90% credible intervals.
         """
-        return frames.confusion(self.review, worker, values, topic, group)
+        data, chosen = self.review.data, np.ones(len(self.review.data.item), bool)
+        if values not in ("probability", "count", "low", "high"):
+            raise InputError(f"values is {values!r}: use 'probability', 'count', 'low' or 'high'")
+        code = None if worker is None else code_of(worker, data.workers, "worker")
+        if code is not None:
+            chosen &= data.worker == code
+        if group is not None:
+            chosen &= self._groups()[data.worker] == group
+        if topic is not None:
+            wanted = code_of(topic, data.topics, "topic")
+            chosen &= np.asarray(data.topic)[data.item] == wanted
+        order, counts, pseudo = self.review.matrix(
+            np.flatnonzero(chosen), code if topic is None and group is None else None
+        )
+        if values in ("low", "high"):
+            matrix = beta_interval(pseudo)[values == "high"]
+        else:
+            matrix = counts if values == "count" else pseudo / pseudo.sum(axis=1, keepdims=True)
+        import pandas as pd
+
+        labels = self._frame({"label": named(order, data.labels)}, "label").index
+        return pd.DataFrame(matrix, labels.rename("true_label"), labels.rename("given_label"))
 
     def mistakes(self, worker: object = None, top: int = 10) -> pd.DataFrame:
         """The commonest mistakes of a worker, or of everyone."""
-        return frames.mistakes(self.review, worker, top)
+        data, code = self.review.data, None if worker is None else code_of(worker, self.review.data.workers, "worker")
+        worker_of, true, given, _, count = self.review.mistakes()
+        own, size = slice(None) if code is None else worker_of == code, len(data.labels)
+        pairs, pair = np.unique(true[own] * np.int64(size) + given[own], return_inverse=True)
+        totals, (true, given) = np.bincount(pair, count[own]), np.divmod(pairs, size)
+        order = np.argsort(-totals, kind="stable")
+        order = order[totals[order] >= 0.25][:top]
+        columns = {"true_label": named(true[order], data.labels), "given_label": named(given[order], data.labels)}
+        return self._frame({**columns, "count": totals[order]})
 
     def by_topic(self) -> pd.DataFrame:
         """Each worker's accuracy on each topic."""
-        return frames.by_topic(self.review)
+        data = self.review.data
+        if data.topic is None or data.topics is None:
+            raise InputError("there are no topics: give items with a column topic")
+        pairs, owner = np.unique(data.worker * np.int64(len(data.topics)) + data.topic[data.item], return_inverse=True)
+        worker, topic = np.divmod(pairs, len(data.topics))
+        names = {"worker": named(worker, data.workers), "topic": named(topic, data.topics)}
+        return self._frame(names | self._accuracies(owner, len(pairs))).set_index(["worker", "topic"])
 
     def by_group(self) -> pd.DataFrame:
         """The size and accuracy of each group of workers."""
-        return frames.by_group(self.review)
+        groups, member_of, sizes = np.unique(self._groups(), return_inverse=True, return_counts=True)
+        accuracies = self._accuracies(member_of[self.review.data.worker], len(groups))
+        return self._frame({"group": groups, "workers": sizes, **accuracies}, "group")
 
     def telling_words(self, top: int = 10) -> pd.DataFrame:
         """Each class's most telling words, with their log probability in it and its excess over the other classes."""
-        return frames.telling_words(self.review, top)
+        if self.review.fit.words is None or self.review.fit.word_counts is None:
+            raise InputError(
+                "this fit read no words: give items with a column text, and use the model auto or bccwords"
+            )
+        words = self.review.fit.words
+        counts = self.review.fit.word_counts[:, : len(words)]
+        rates, others = (
+            part / part.sum(axis=1, keepdims=True) for part in (counts, counts.sum(axis=0) - counts + 1e-9)
+        )
+        log_ratio, order = np.log(rates / others), self.review.class_order
+        # The z-score of Monroe et al. 2008, which keeps a rare word from leading by chance.
+        strength = log_ratio / np.sqrt(1 / counts + 1 / (counts.sum(axis=0) - counts + 1e-9))
+        word = np.argsort(-strength[order], axis=1, kind="stable")[:, :top]
+        label = np.repeat(order, word.shape[1])
+        columns = {"label": named(label, self.review.data.labels), "word": named(word.ravel(), strings(words))}
+        cell = label, word.ravel()
+        return self._frame({**columns, "log_probability": np.log(rates[cell]), "log_ratio": log_ratio[cell]})
 
     def queue(self, count: int | None = 100, ask: int = 3) -> pd.DataFrame:
         """The items that one more judgment would help most, with the best workers to ``ask``. None lists them all."""
-        return frames.relabel_queue(self.review, count, ask)
+        data, gain = self.review.data, queue.gains(self.review)
+        items = np.argsort(-gain.round(12), kind="stable")
+        items = (items if data.gold is None else items[data.gold[items] < 0])[:count]
+        columns = {
+            "item": named(items, data.items),
+            "label": named(self.review.choice.label[items], self.review.labels),
+        }
+        columns |= {
+            "confidence": self.review.choice.confidence[items],
+            "workers": self.review.judged[items],
+            "gain": gain[items],
+        }
+        result = self._frame(columns, "item")
+        if ask:
+            workers = self._frame({"worker": data.workers})["worker"].to_numpy()
+            result["ask"] = [workers[best].tolist() for best in queue.best_to_ask(self.review, items, ask)]
+        return result
 
     def doubtful_gold(self, confidence: float = 0.9) -> pd.DataFrame:
         """Gold labels that the judgments contradict with at least this confidence."""
-        return frames.doubtful_gold(self.review, confidence)
+        data, (item, label, chance) = self.review.data, evidence.crowd_against_gold(self.review)
+        order = np.argsort(-chance, kind="stable")[: int((chance >= confidence).sum())]
+        gold = item[order] if data.gold is None else data.gold[item[order]]
+        columns = {"item": named(item[order], data.items), "gold": named(gold, data.labels)}
+        columns |= {"crowd_label": named(label[order], data.labels), "confidence": chance[order]}
+        return self._frame({**columns, "workers": self.review.judged[item[order]]}, "item")
 
     def explain(self, item: object) -> pd.DataFrame:
         """How the evidence splits the log odds of the item's label against the runner-up. ``attrs`` names both."""
-        return frames.explanation(self.review, item)
+        data = self.review.data
+        code = code_of(item, data.items, "item")
+        if not self.review.informed[code]:
+            raise InputError(f"item {item!r} has no judgment, and so no label to explain")
+        why, span = evidence.explain(self.review, code), self.review.judgments_of(code)
+        blank, log_odds = np.full(len(why.others), -1), np.append(why.judgments, list(why.others.values()))
+        sizes = np.isinf(log_odds) * 1.0 if np.isinf(log_odds).any() else log_odds
+        columns = {
+            "source": strings(["judgment"] * len(why.judgments) + list(why.others)),
+            "worker": named(np.append(data.worker[span], blank), data.workers),
+            "given_label": named(np.append(data.label[span], blank), data.labels),
+            "log_odds": log_odds,
+            "share": sizes / max(np.abs(sizes).sum(), 1e-300),
+        }
+        result = self._frame(columns).sort_values("log_odds", ascending=False, kind="stable", ignore_index=True)
+        result.attrs.update(
+            zip(("label", "against"), named(np.array(why[:2]), self.review.labels).to_pylist(), strict=True)
+        )
+        return result
 
     def agreement(self) -> float:
         """Krippendorff's alpha."""
@@ -93,8 +184,6 @@ class Inspector:
 
     def evaluate(self, gold: Any) -> pd.DataFrame:
         """Accuracy, average recall, log-loss and calibration error, beside voting's, on gold that the fit never saw."""
-        from .scores import score_table
-
         return score_table(self.review, gold)
 
     def describe(self) -> list[str]:
@@ -112,3 +201,36 @@ class Inspector:
         # The classes keep MathJax from typesetting users' text.
         body = lines + "".join(table.to_html(float_format="{:.3f}".format) for table in shown)
         return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
+
+    def _frame(self, columns: Iterable[pa.RecordBatch] | dict[str, Any], index: str | None = None) -> pd.DataFrame:
+        """Columns as a DataFrame. Ids and labels that came as whole numbers or booleans are so again."""
+        table = pa.table(columns) if isinstance(columns, dict) else pa.Table.from_batches(list(columns))
+        for at, field in enumerate(table.schema):
+            column = table.column(at)
+            if pa.types.is_dictionary(field.type):
+                column = pa.chunked_array([chunk.dictionary_decode() for chunk in column.chunks], field.type.value_type)
+            if (role := ROLES.get(field.name, field.name)) in self.review.data.integers:
+                boolean = getattr(self.review.data, f"{role}s")[0].as_py() in ("True", "False")
+                column = column.cast(pa.bool_() if boolean else pa.int64())
+            table = table.set_column(at, field.name, column)
+        result = table.to_pandas(integer_object_nulls=True)
+        return result if index is None else result.set_index(index)
+
+    def _groups(self) -> np.ndarray:
+        if self.review.fit.groups is None:
+            raise InputError("this fit has no worker groups: use the model ctm-lsg")
+        return self.review.fit.groups.argmax(axis=1)
+
+    def _accuracies(self, owner: np.ndarray, owners: int) -> dict[str, np.ndarray]:
+        mean, low, high = accuracy.estimate(self.review.histogram(owner, owners))
+        judgments = np.rint(np.bincount(owner, self.review.data.weight, owners)).astype(int)
+        return {"judgments": judgments, "accuracy": mean, "accuracy_low": low, "accuracy_high": high}
+
+
+def code_of(name: object, names: pa.Array | None, kind: str) -> int:
+    """The code of an id or a topic."""
+    code = -1 if names is None else int(positions(strings([str(name)]), names)[0])
+    if code < 0:
+        examples = "none" if names is None else ", ".join(map(repr, names[:3].to_pylist())) + ", ..." * (len(names) > 3)
+        raise InputError(f"there is no {kind} {name!r}: this result has {examples}")
+    return code

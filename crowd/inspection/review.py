@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from factorgraph.models.confusions import confusion_counts
 from factorgraph.models.crowd import Crowd
 from factorgraph.posterior import Categorical
 from factorgraph.variables import Candidates
@@ -33,45 +32,18 @@ class Choice(NamedTuple):
     tie: np.ndarray
 
 
-class Totals:
-    """All that the workers' tables need of the judgments. Each array adds up over partitions of the items."""
+class Totals(NamedTuple):
+    """All that the workers' tables need of the judgments. Each array adds up over partitions of the items.
 
-    def __init__(self, review: Review) -> None:
-        self.review = review
-
-    @cached_property
-    def volume(self) -> np.ndarray:
-        """``(workers,)`` how many votes each cast."""
-        return np.rint(self.review.everyone.volume).astype(np.int64)
-
-    @cached_property
-    def class_sizes(self) -> np.ndarray:
-        """``(classes,)`` the expected number of judged items in each class of a closed set."""
-        return (self.review.judged > 0) @ self.review.fit.truth.probabilities
-
-    @cached_property
-    def counts(self) -> np.ndarray:
-        """``(workers, classes, classes)`` of a closed set."""
-        return confusion_counts(self.review.crowd, self.review.reference.probabilities)
-
-    @cached_property
-    def records(self) -> np.ndarray:
-        """The ``histogram`` of each worker. A stray label is wrong where another worker gave a class."""
-        crowd, strays = self.review.crowd, self.review.fit.data.strays
-        records = self.review.histogram(crowd.worker, crowd.n_workers)
-        if strays is not None:
-            weight = strays.weight * (crowd.voters[strays.item] > 0)
-            records += accuracy.histogram(strays.worker, np.zeros(len(weight)), weight, len(records))
-        return records
-
-
-class Summed(NamedTuple):
-    """The ``Totals`` of judgments that lie elsewhere."""
+    Attributes:
+        volume, records: Each worker's votes, and their ``histogram``.
+        class_sizes, counts: With matrices, each class's expected judged items, and ``(workers, classes, classes)``.
+    """
 
     volume: np.ndarray
-    class_sizes: np.ndarray
-    counts: np.ndarray
     records: np.ndarray
+    class_sizes: np.ndarray = np.zeros(0)
+    counts: np.ndarray = np.zeros(0)
 
 
 class Review(ABC):
@@ -79,9 +51,22 @@ class Review(ABC):
 
     has_matrices = False
 
-    def __init__(self, fit: Fit, totals: Summed | None = None) -> None:
-        self.fit, self.by_votes = fit, fit.softened is not None
-        self.totals: Totals | Summed = totals or Totals(self)
+    def __init__(self, fit: Fit, totals: Totals | None = None) -> None:
+        self.fit, self.by_votes, self._totals = fit, fit.softened is not None, totals
+
+    @property
+    def totals(self) -> Totals:
+        """Those given, of judgments that lie elsewhere, or else the fit's own."""
+        self._totals = self._totals or self.count()
+        return self._totals
+
+    def count(self) -> Totals:
+        """A stray label is wrong where another worker gave a class."""
+        records, strays = self.histogram(self.crowd.worker, self.crowd.n_workers), self.fit.data.strays
+        if strays is not None:
+            weight = strays.weight * (self.crowd.voters[strays.item] > 0)
+            records += accuracy.histogram(strays.worker, np.zeros(len(weight)), weight, len(records))
+        return Totals(np.rint(self.everyone.volume).astype(np.int64), records)
 
     @abstractmethod
     def worker_columns(self) -> dict[str, Any]:
@@ -201,9 +186,10 @@ class Review(ABC):
         except pa.ArrowInvalid:
             return np.arange(len(self.data.labels))
 
-    def mistakes(self) -> Iterator[Entries]:
+    def mistakes(self) -> Entries:
         """The listed cells that lie off the diagonal."""
-        return (Entries(*(own[cells.true != cells.given] for own in cells)) for cells in self.entries(2**20))
+        cells = Entries(*map(np.concatenate, zip(*self.entries(2**20), strict=True)))
+        return Entries(*(column[cells.true != cells.given] for column in cells))
 
     @property
     def shares(self) -> np.ndarray:

@@ -29,6 +29,13 @@ VOTES = 0.25
 class Review(review.Review):
     has_matrices = True
 
+    def count(self) -> review.Totals:
+        sizes, counts = (
+            (self.judged > 0) @ self.fit.truth.probabilities,
+            confusion_counts(self.crowd, self.reference.probabilities),
+        )
+        return super().count()._replace(class_sizes=sizes, counts=counts)
+
     def worker_columns(self) -> dict[str, Any]:
         # A stray tells nothing, and the matrices do not hold it.
         volume, counts = self.totals.volume, self.totals.counts

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from factorgraph.models import Crowd, Model
-from factorgraph.models.one_sided import graph_with_rules, rule_weights, start_with_rules, with_rules
+from factorgraph.models.one_sided import graph_with_rules, rule_weights, ruled
 from factorgraph.posterior import Posterior
 from factorgraph.wiring import times
 
@@ -38,7 +38,6 @@ class GraphModel(Method):
         rules = np.zeros((crowd.n_workers, 2, 0))
         if model.screened and not data.coding.open:
             rules = rule_weights(lambda count: count(runner.crowd.basis or runner.crowd))
-            crowd = replace(with_rules(crowd, rules), basis=crowd.basis and with_rules(crowd.basis, rules))
         if model.vocabulary is not None and data.kept.text is not None:
             from ..text.tokens import words_of
 
@@ -47,11 +46,8 @@ class GraphModel(Method):
             crowd, words = replace(crowd, words=tokens), vocabulary.to_pylist()
             if known is not None:
                 runner.places["word"] = positions(known, vocabulary)
-        posterior = runner.run(
-            "model",
-            graph_with_rules(model, crowd),
-            lambda: start_with_rules(model, replace(crowd, weight=runner.crowd.weight), rules),
-        )
+        crowd, start = ruled(model, crowd, rules)
+        posterior = runner.run("model", graph_with_rules(model, crowd), start)
         truth = model.truth(crowd, posterior)
         remarks, facts = rule_findings(data.kept, rules)
         return runner.result(

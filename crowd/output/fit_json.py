@@ -15,6 +15,8 @@ from factorgraph.variables import Candidates
 from ..methods.coding import Coding
 from ..methods.fit import Learned, Recipe
 
+ARRAYS_OF_FORMAT_1 = ("softened", "reference", "confusion", "groups", "word_counts")
+
 
 def encoded(value: Any, arrays: list[np.ndarray]) -> Any:
     """JSON for a value, whose arrays are appended to ``arrays``. Each object in it has one key, which says its type."""
@@ -47,11 +49,9 @@ def decoded(value: Any, arrays: Sequence[np.ndarray]) -> Any:
 
 def of_format_1(contents: Mapping[str, Any], stored: Sequence[np.ndarray]) -> dict[str, Any]:
     """The fields of a fit, and its coding, from the ``fit.json`` of format 1."""
-    arrays, facts, names = (
-        dict(zip(contents["arrays"], stored, strict=True)),
-        dict(contents["summary"]),
-        contents["names"],
-    )
+    arrays = dict(zip(contents["arrays"], stored, strict=True))
+    facts = dict(contents["summary"])
+    names = contents["names"]
     learned: dict[str, dict[str, Learned]] = {}
     for number, entry in enumerate(contents["learned"]):
         values: Any = arrays[f"learned {number}"]
@@ -67,41 +67,25 @@ def of_format_1(contents: Mapping[str, Any], stored: Sequence[np.ndarray]) -> di
         "recipe": Recipe(**{field.name: facts.pop(field.name) for field in fields(Recipe) if field.name in facts}),
         "remarks": facts.pop("chose", []),
         "several_truths": facts.pop("several_truths", False),
+        "partitions": facts.get("partitions", 0),
         "facts": facts,
         "evidence": {name.removeprefix(evidence): own for name, own in arrays.items() if name.startswith(evidence)},
         "words": names.get("words"),
         "learned": learned,
-        **{
-            name: arrays.get(f"array {name}")
-            for name in ("softened", "reference", "confusion", "groups", "word_counts")
-        },
+        **{name: arrays.get(f"array {name}") for name in ARRAYS_OF_FORMAT_1},
     }
 
 
 def _record_types() -> dict[str, type]:
     """The dataclasses that a saved fit may hold. Their names and fields are part of the format."""
-    from ..methods.auto.closed_sets import ClosedChoices, Speakers
-    from ..methods.auto.open_answers import OpenChoices
-    from ..methods.auto.separate_crowds import Shares
-    from ..methods.auto.side_evidence import SideWeights
-    from ..methods.baselines.facts import Trust
-    from ..methods.calibration.closed_sets import Calibration
-    from ..methods.calibration.gold import Correction
-    from ..methods.calibration.method import Wrapped
-    from ..methods.calibration.open_answers import Herding
-    from ..methods.calibration.temperature import Dependence
+    from ..methods.auto import closed_sets, open_answers
+    from ..methods.baselines import facts
+    from ..methods.calibration import closed_sets as calibration
+    from ..methods.calibration import method
 
-    choices = (
-        ClosedChoices,
-        Speakers,
-        Shares,
-        SideWeights,
-        OpenChoices,
-        Calibration,
-        Correction,
-        Dependence,
-        Herding,
-        Wrapped,
-        Trust,
-    )
-    return {kind.__name__: kind for kind in (Candidates, Categorical, Coding, Learned, Recipe, *choices)}
+    auto = closed_sets.ClosedChoices, closed_sets.Speakers, closed_sets.Shares, closed_sets.SideWeights
+    rest = open_answers.OpenChoices, open_answers.Herding, facts.Trust, method.Wrapped
+    calibrated = calibration.Calibration, calibration.Correction, calibration.Dependence
+    return {
+        kind.__name__: kind for kind in (Candidates, Categorical, Coding, Learned, Recipe, *auto, *rest, *calibrated)
+    }

@@ -45,7 +45,7 @@ def partition_folder(output: Path, number: int) -> Path:
 def read_fit(output: Path) -> Fit:
     """What ``write_fit`` stored, with any partitions joined."""
     fit = _read_one(output)
-    parts = [_read_one(partition_folder(output, number)) for number in range(fit.facts.get("partitions", 0))]
+    parts = [_read_one(partition_folder(output, number)) for number in range(fit.partitions)]
     if not parts:
         return fit
     pieces = [part.data.read for part in parts]
@@ -62,7 +62,7 @@ def read_fit(output: Path) -> Fit:
             joined[name] = np.concatenate(list(own))
     truth = replace(fit.truth, probabilities=np.concatenate([part.truth.probabilities for part in parts]))
     read = replace(fit.data.read, items=pa.concat_arrays([piece.items for piece in pieces]), **joined)
-    return replace(fit, data=Coded(read, fit.data.coding), truth=truth)
+    return replace(fit, data=Coded(read, fit.data.coding), truth=truth, partitions=0)
 
 
 def _read_one(output: Path) -> Fit:

@@ -123,7 +123,7 @@ def _worker_data(result: Inspector, listed: np.ndarray, matrices: bool) -> dict[
         for row, own_rates, own_counts in zip(rows, rates.round(2).tolist(), counts.round(1).tolist(), strict=True):
             row |= {"rates": own_rates, "counts": own_counts}
     else:
-        worker, true, given, _, count = map(np.concatenate, zip(*review.mistakes(), strict=True))
+        worker, true, given, _, count = review.mistakes()
         wrong = np.flatnonzero(count >= 0.25)
         wrong = wrong[np.lexsort((-count[wrong], worker[wrong]))]
         starts = np.searchsorted(worker[wrong], np.arange(len(review.totals.volume) + 1))

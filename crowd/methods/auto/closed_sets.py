@@ -65,57 +65,50 @@ class ClosedChoices:
 
 class ClosedAuto(Auto):
     def weigh(self, runner: Runner) -> Fit:
-        return fit_closed(runner)
+        data, held = runner.data.kept, runner.choices
+        voice = held_voices(runner, held.speakers.voice) if held else find_voices(runner.data.crowd, closed=True)
+        voices = as_voices(runner.data.crowd, voice)
+        rules = runner.moved("worker", held.speakers.rules) if held else rule_weights(lambda count: count(voices))
+        judged = Judged(voices)
+        crowd = with_rules(voices, rules)
+        variety = runner.moved("worker", held.speakers.variety, 1) if held else _variety(crowd)
+        modelled = judged
+        if crowd is not voices or variety.min() < 1:
+            modelled = Judged(replace(crowd, weight=crowd.weights(slice(None)) * variety[crowd.worker]))
+        shares = held.shares if held else Shares.of(judged, modelled)
+        shares = replace(shares, caseload=runner.moved("worker", shares.caseload)) if held else shares
+        crowd = replace(
+            crowd, gold=None, topic=None, whole=shares.totals.sum(axis=0), separate=shares.separate(modelled)
+        )
+
+        posterior = _trust(runner, crowd, modelled.crowd, voices.voters > 1, shares.anchor)
+        beliefs, prior = posterior["truth"].probabilities, posterior["share"].mean()
+        prior = prior if crowd.separate is None else prior[crowd.separate.crowd]
+        if held:
+            # Workers who are all new may be another crowd, so the classes that the fit saw say nothing of their items.
+            known = runner.moved("worker", np.ones((len(held.speakers.voice), 1)))
+            strange = (judged.per_item(known) == 0) & (voices.voters > 0)[:, None]
+            beliefs = np.where(strange, normalise(safe_log(beliefs / prior)), beliefs)
+            prior = np.where(strange, 1 / crowd.n_labels, prior)
+        calibrator = Calibrator(runner, judged, beliefs, prior, held and held.calibration)
+        side = side_evidence(runner, calibrator, held and held.side)
+        calibration, fields = calibrator.finish(sum(side.evidence.values()))
+
+        for remarks, facts in copy_findings(data, voice), rule_findings(data, rules[voice]), crowd_findings(crowd):
+            fields["remarks"] += remarks
+            fields["facts"] |= facts
+        fields["remarks"] += side.remarks
+        return runner.result(
+            posterior=posterior,
+            evidence=side.evidence | ({} if crowd.evidence is None else {"one-sided sources": crowd.evidence}),
+            words=side.words,
+            word_counts=side.word_counts,
+            choices=ClosedChoices(Speakers(voice, rules, variety), shares, side.weights, calibration),
+            **fields,
+        )
 
     def single_model(self, runner: Runner) -> Model:
         return BCC() if runner.data.kept.text is None else BCCWords()
-
-
-def fit_closed(runner: Runner) -> Fit:
-    data, held = runner.data.kept, runner.choices
-    voice = held_voices(runner, held.speakers.voice) if held else find_voices(runner.data.crowd, closed=True)
-    voices = as_voices(runner.data.crowd, voice)
-    rules = runner.moved("worker", held.speakers.rules) if held else rule_weights(lambda count: count(voices))
-    judged = Judged(voices)
-    crowd = with_rules(voices, rules)
-    variety = runner.moved("worker", held.speakers.variety, 1) if held else _variety(crowd)
-    modelled = (
-        judged
-        if crowd is voices and variety.min() == 1
-        else Judged(replace(crowd, weight=crowd.weights(slice(None)) * variety[crowd.worker]))
-    )
-    shares = (
-        replace(held.shares, caseload=runner.moved("worker", held.shares.caseload))
-        if held
-        else Shares.of(judged, modelled)
-    )
-    crowd = replace(crowd, gold=None, topic=None, whole=shares.totals.sum(axis=0), separate=shares.separate(modelled))
-
-    posterior = _trust(runner, crowd, modelled.crowd, voices.voters > 1, shares.anchor)
-    beliefs, prior = posterior["truth"].probabilities, posterior["share"].mean()
-    prior = prior if crowd.separate is None else prior[crowd.separate.crowd]
-    if held:
-        # Workers who are all new may be another crowd, so the classes that the fit saw say nothing of their items.
-        known = runner.moved("worker", np.ones((len(held.speakers.voice), 1)))
-        strange = (judged.per_item(known) == 0) & (voices.voters > 0)[:, None]
-        beliefs = np.where(strange, normalise(safe_log(beliefs / prior)), beliefs)
-        prior = np.where(strange, 1 / crowd.n_labels, prior)
-    calibrator = Calibrator(runner, judged, beliefs, prior, held and held.calibration)
-    side = side_evidence(runner, calibrator, held and held.side)
-    calibration, fields = calibrator.finish(sum(side.evidence.values()))
-
-    for remarks, facts in copy_findings(data, voice), rule_findings(data, rules[voice]), crowd_findings(crowd):
-        fields["remarks"] += remarks
-        fields["facts"] |= facts
-    fields["remarks"] += side.remarks
-    return runner.result(
-        posterior=posterior,
-        evidence=side.evidence | ({} if crowd.evidence is None else {"one-sided sources": crowd.evidence}),
-        words=side.words,
-        word_counts=side.word_counts,
-        choices=ClosedChoices(Speakers(voice, rules, variety), shares, side.weights, calibration),
-        **fields,
-    )
 
 
 def _variety(crowd: Crowd) -> np.ndarray:

@@ -36,55 +36,55 @@ class OpenChoices:
 
 class OpenAuto(Auto):
     def weigh(self, runner: Runner) -> Fit:
-        return fit_open(runner)
+        """Alternate between the graph and estimates, from the other items, of popular answers and common mistakes."""
+        data, held = runner.data.kept, runner.choices
+        voice = held_voices(runner, held.voice) if held else find_voices(runner.data.crowd, closed=False)
+        crowd = _with_classifier(as_voices(runner.data.crowd, voice), data.predictions)
+        teaches = (
+            runner.moved("item", np.ones(len(runner.places.old.items), bool)) if held else np.ones(crowd.n_items, bool)
+        )
+        if runner.earlier:
+            runner.places["worker"] = np.append(runner.places["worker"], len(data.workers))
+        options = Options(crowd, data.labels, teaches, runner.places.old.labels if held else data.labels)
+        beliefs = options.votes / np.maximum(crowd.votes, 1e-9)[options.item]
+        for stage in range(tuning.STAGES):
+            posterior = runner.run(
+                f"stage {stage}", sources_graph(crowd, options.chances(beliefs)), passes=tuning.PASSES
+            )
+            beliefs = posterior["truth"].probabilities
+        ways, given = posterior["ways"].counts, ~options.none
+        item, label = options.item[given], options.label[given]
+        truth = Categorical(beliefs[given], crowd.n_labels, Candidates.from_pairs(item, label, crowd.n_items))
+        chances, herding = softened(crowd, truth, held and held.herding)
+        # An answer given once may be a slip for one that no one gave.
+        copies, slips, _ = ways.sum(axis=0) + 1
+        unseen = tuning.UNSEEN * slips / copies * (options.votes[given] <= 1)
+        chances /= 1 + np.bincount(item, chances * unseen)[item]
+        if crowd.gold is not None:
+            chances = np.where(crowd.gold[item] >= 0, truth.probabilities, chances)
+        evidence = {}
+        if data.predictions is not None:
+            copies, _, errors = ways[-1] + 1
+            named = (data.predictions.argmax(axis=1)[item] == label) & ~np.isnan(data.predictions[item, 0])
+            evidence["predictions"] = named * np.log1p(copies / errors)
+        used = "each source's accuracy, how popular each answer is, common wrong answers and near spellings"
+        chose = f"With {crowd.n_labels:,} different labels, auto treats them as open answers. It weighs {used}"
+        chose += (
+            "".join(f", and the {name}" for name in ("topics", "predictions") if getattr(data, name) is not None) + "."
+        )
+        copying, facts = copy_findings(data, voice)
+        return runner.result(
+            replace(truth, probabilities=chances),
+            posterior,
+            remarks=[chose, *copying],
+            facts={"correlation": herding.rate, **facts},
+            reference=truth.probabilities,
+            evidence=evidence,
+            choices=OpenChoices(voice, herding),
+        )
 
     def single_model(self, runner: Runner) -> Model:
         return CTM()
-
-
-def fit_open(runner: Runner) -> Fit:
-    """Alternate between the graph and estimates, from the other items, of popular answers and common mistakes."""
-    data, held = runner.data.kept, runner.choices
-    voice = held_voices(runner, held.voice) if held else find_voices(runner.data.crowd, closed=False)
-    crowd = _with_classifier(as_voices(runner.data.crowd, voice), data.predictions)
-    teaches = (
-        runner.moved("item", np.ones(len(runner.places.old.items), bool)) if held else np.ones(crowd.n_items, bool)
-    )
-    if runner.earlier:
-        runner.places["worker"] = np.append(runner.places["worker"], len(data.workers))
-    options = Options(crowd, data.labels, teaches, runner.places.old.labels if held else data.labels)
-    beliefs = options.votes / np.maximum(crowd.votes, 1e-9)[options.item]
-    for stage in range(tuning.STAGES):
-        posterior = runner.run(f"stage {stage}", sources_graph(crowd, options.chances(beliefs)), passes=tuning.PASSES)
-        beliefs = posterior["truth"].probabilities
-    ways, given = posterior["ways"].counts, ~options.none
-    item, label = options.item[given], options.label[given]
-    truth = Categorical(beliefs[given], crowd.n_labels, Candidates.from_pairs(item, label, crowd.n_items))
-    chances, herding = softened(crowd, truth, held and held.herding)
-    # An answer given once may be a slip for one that no one gave.
-    copies, slips, _ = ways.sum(axis=0) + 1
-    unseen = tuning.UNSEEN * slips / copies * (options.votes[given] <= 1)
-    chances /= 1 + np.bincount(item, chances * unseen)[item]
-    if crowd.gold is not None:
-        chances = np.where(crowd.gold[item] >= 0, truth.probabilities, chances)
-    evidence = {}
-    if data.predictions is not None:
-        copies, _, errors = ways[-1] + 1
-        named = (data.predictions.argmax(axis=1)[item] == label) & ~np.isnan(data.predictions[item, 0])
-        evidence["predictions"] = named * np.log1p(copies / errors)
-    used = "each source's accuracy, how popular each answer is, common wrong answers and near spellings"
-    chose = f"With {crowd.n_labels:,} different labels, auto treats them as open answers. It weighs {used}"
-    chose += "".join(f", and the {name}" for name in ("topics", "predictions") if getattr(data, name) is not None) + "."
-    copying, facts = copy_findings(data, voice)
-    return runner.result(
-        replace(truth, probabilities=chances),
-        posterior,
-        remarks=[chose, *copying],
-        facts={"correlation": herding.rate, **facts},
-        reference=truth.probabilities,
-        evidence=evidence,
-        choices=OpenChoices(voice, herding),
-    )
 
 
 class Options:

@@ -50,13 +50,7 @@ class Correction:
         # A little gold cannot be shown to be random, so it may change the confidence but hardly a label.
         sway = 1 / (1 + (tuning.GOLD_SWAY / len(rows)) ** 2)
         (scale, trust), biases = fit_weights(
-            logs,
-            [logs, workers],
-            known[rows],
-            [tuning.GOLD_SLACK, sway],
-            sway,
-            [-max(sway, 0.5), 0],
-            tuning.WRONG_GOLD,
+            logs, [logs, workers], known[rows], [tuning.GOLD_SLACK, sway], sway, [-max(sway, 0.5), 0], tuning.WRONG_GOLD
         )
         return cls(1 + float(scale), biases, trust * relearned)
 

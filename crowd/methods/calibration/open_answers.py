@@ -29,10 +29,8 @@ def softened(crowd: Crowd, truth: Categorical, held: Herding | None) -> tuple[np
     def others(values: np.ndarray) -> np.ndarray:
         return np.bincount(every.instance, values, crowd.n_items)[item] - np.append(values, 0)[answer]
 
-    alike, pairs = (
-        beliefs @ others(crowd.support**2 - squares),
-        beliefs @ (others(crowd.support) ** 2 - others(squares)),
-    )
+    alike = beliefs @ others(crowd.support**2 - squares)
+    pairs = beliefs @ (others(crowd.support) ** 2 - others(squares))
     herding = held or Herding(float((alike + 1) / (pairs + 2)))
     temperature = 1 + tuning.HERDING * herding.rate * (votes - 1).clip(0)
     # The answer that no one gave is one more option. What rounding leaves of it is no evidence for it.

@@ -94,7 +94,7 @@ def test_wrong_gold_is_found(classes):
 
 
 def test_under_literal_bcc_each_part_of_an_explanation_is_the_models_own():
-    """The judgments' parts are the log ratios of the fit's matrices, and account for its odds but for VMP's weighing."""
+    """The judgments' parts are the log ratios of the fit's matrices, and account for its odds."""
     result = aggregate(simulated()["labels"], model=BCC(4, 1))
     for item in result.queue(20).index:
         why, chances = result.explain(item), result.probabilities.set_index(["item", "label"]).probability[item]
