@@ -1,7 +1,5 @@
 """The two ways to a result: from judgments, and from a saved folder."""
 
-from __future__ import annotations
-
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal

@@ -1,7 +1,5 @@
 """Sorting the keywords of ``aggregate()`` and ``update()`` into sources, reading options and run settings."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import fields

@@ -1,7 +1,5 @@
 """A made-up crowd with known truths, sampled from the BCCWords graph."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property

@@ -4,8 +4,6 @@ A block's beliefs are one ``(rows, width)`` array. Columns are the joint states 
 or one candidate of an instance where a member has its own candidates.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce

@@ -1,7 +1,5 @@
 """Integer array operations that the wiring rests on."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import pairwise
 

@@ -1,7 +1,5 @@
 """Ancestral sampling: data drawn from a graph."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 import numpy as np

@@ -3,8 +3,6 @@
 The work is laid out so that it can be shared out. Who holds which rows, and how arrays travel, is a scheduler's part.
 """
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field

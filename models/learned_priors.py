@@ -1,7 +1,5 @@
 """Priors of confusion matrices that learn from their own table, by one step of empirical Bayes in each pass."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any

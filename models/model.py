@@ -1,7 +1,5 @@
 """What makes a graph a crowd model."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar

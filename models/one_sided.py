@@ -6,8 +6,6 @@ source's rarity. Where other workers judge the same items, they show the precisi
 be no better than chance is a worker who always gives one answer.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial

@@ -4,8 +4,6 @@ A question's truth is one of its candidates, or an answer that no one gave. Each
 truth, slips to a near spelling of it, or makes a mistake. What slips and mistakes look like is known beforehand.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Which words of an item's text a model sees."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 

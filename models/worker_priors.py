@@ -1,7 +1,5 @@
 """What the confusion models share in their priors."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from factorgraph.graph import Graph

@@ -1,7 +1,5 @@
 """Parts as Dask actors. Dask carries every call; the coordinator forwards what parts post to each other."""
 
-from __future__ import annotations
-
 import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence

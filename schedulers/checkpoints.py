@@ -1,7 +1,5 @@
 """Snapshots on disk, named by a digest of all that decides the run, so that only the same run resumes from one."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Mapping
 from pathlib import Path

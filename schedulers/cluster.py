@@ -1,7 +1,5 @@
 """The same sub-models and merge on a Dask cluster."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass

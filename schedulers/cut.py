@@ -1,7 +1,5 @@
 """Cutting a graph along a plate into sub-models, and stacking those into parts, one for each process."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise

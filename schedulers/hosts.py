@@ -1,7 +1,5 @@
 """Where parts live: in this process, or in joblib's."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import signal

@@ -1,7 +1,5 @@
 """The BCCWords paper's schedule: sub-models are visited one after another, each seeing the work of those before."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from itertools import product
 

@@ -1,7 +1,5 @@
 """The loop of passes: convergence, checkpoints, and recovery from a lost process."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable
 from dataclasses import dataclass

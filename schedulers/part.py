@@ -5,8 +5,6 @@ messages; the owner adds them in ``merge`` and replies with the beliefs, which t
 is a factor's second latent is owned by part 0, which hears from every part and publishes its beliefs to all.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """Where parts and their coordinator leave arrays for each other."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import numpy as np

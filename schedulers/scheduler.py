@@ -1,7 +1,5 @@
 """What every scheduler does to run a graph, and the simplest one."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field

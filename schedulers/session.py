@@ -1,7 +1,5 @@
 """The coordinator of a run: it holds the tables, and leads the parts through a pass."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial

@@ -1,7 +1,5 @@
 """The shared-variable scheduler of the BCCWords paper, for any plate of any graph."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The commands that write a folder: aggregate, update, predict and simulate."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress

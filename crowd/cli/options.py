@@ -1,7 +1,5 @@
 """Flags that several commands share."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable
 from functools import reduce

@@ -4,8 +4,6 @@
 A Python value passed to a compute function becomes a ``pa.scalar``, so pass ``scalar(text)`` there.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

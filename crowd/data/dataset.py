@@ -1,7 +1,5 @@
 """Judgments and what is known about their items and workers, coded as integers."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any
 

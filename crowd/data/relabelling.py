@@ -1,7 +1,5 @@
 """Merging the classes of a Dataset."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A Dataset on disk: a Parquet file for each group of fields of one length, and JSON for the rest."""
 
-from __future__ import annotations
-
 import json
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """Coded rows as distinct, sorted triples, and the votes that they carry."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any

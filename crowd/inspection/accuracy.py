@@ -5,8 +5,6 @@ other evidence says is the ratio λ = odds(r) / odds(â), so the likelihood of a
 A judgment that nothing else bears on has λ = 1, and leaves the interval as wide as the crowd's spread.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

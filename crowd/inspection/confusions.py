@@ -1,7 +1,5 @@
 """How each worker errs: counts of (true label, given label), weighted by the truth's probabilities."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -4,8 +4,6 @@ Both weigh a judgment by the worker's confusion matrix, or for open answers by t
 for BCC, and a summary of it for the others.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

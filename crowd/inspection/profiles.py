@@ -1,7 +1,5 @@
 """A plain word for how a worker judges, where the evidence supports one."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

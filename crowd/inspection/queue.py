@@ -1,7 +1,5 @@
 """Which items one more judgment would help most, and whom to ask."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.special import ndtr
 

@@ -1,7 +1,5 @@
 """The result tables, as Arrow batches: one source for the files and for the DataFrames."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

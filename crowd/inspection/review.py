@@ -1,7 +1,5 @@
 """A fit beside its judgments, with the quantities that the tables, pictures and explanations share."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace

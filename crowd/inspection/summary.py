@@ -1,7 +1,5 @@
 """The summary of a result: ``summary.json``, and the same in plain lines."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping
 from dataclasses import asdict

@@ -1,7 +1,5 @@
 """One label of a closed set of classes. Each worker has a confusion matrix."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

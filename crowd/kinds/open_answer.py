@@ -1,7 +1,5 @@
 """A free answer. An item's truth is one of the answers given to it, and each worker has an accuracy."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any

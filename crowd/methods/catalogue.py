@@ -1,7 +1,5 @@
 """Models and algorithms by name. It imports nothing heavy, since the command line lists these in its help."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from dataclasses import fields, is_dataclass
 from importlib import import_module

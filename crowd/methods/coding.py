@@ -1,7 +1,5 @@
 """From a data set as read to what a method sees: closed or open, with spellings merged and stray labels set aside."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

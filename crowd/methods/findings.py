@@ -1,7 +1,5 @@
 """What was found out about labels and workers, as lines for the summary and as facts for ``summary.json``."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

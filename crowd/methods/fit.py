@@ -1,7 +1,5 @@
 """What any method leaves behind. Every table, picture and explanation is derived from this."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any

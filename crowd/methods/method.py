@@ -1,7 +1,5 @@
 """The one interface of voting, the baselines, any graph model and ``auto``."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar

@@ -1,7 +1,5 @@
 """Running a model's graphs with the user's settings, from an earlier fit where there is one."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property

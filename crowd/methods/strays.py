@@ -1,7 +1,5 @@
 """Stray labels of a closed set, such as typos and write-ins: too rare to be classes, and never agreed on."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

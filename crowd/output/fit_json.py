@@ -1,7 +1,5 @@
 """A fit as JSON that points to numbered arrays, and back. Only the listed dataclasses can be made from it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """An output folder is replaced whole or not at all, and no other file is harmed."""
 
-from __future__ import annotations
-
 import json
 import os
 import shutil

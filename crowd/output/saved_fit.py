@@ -1,7 +1,5 @@
 """The saved fit inside an output folder: JSON and NumPy arrays, with a format version and checksums, and no pickle."""
 
-from __future__ import annotations
-
 import json
 import zlib
 from dataclasses import fields, replace

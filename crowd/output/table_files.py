@@ -1,7 +1,5 @@
 """Tables as Parquet, or as CSV that opens as no formula."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor

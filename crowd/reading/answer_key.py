@@ -1,7 +1,5 @@
 """Gold to score a finished result against."""
 
-from __future__ import annotations
-
 import json
 from typing import Any
 

@@ -1,7 +1,5 @@
 """From sources to a Dataset."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """The names that people give columns. Each role lists tiers: a name in an earlier tier wins."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """The account of what reading left out, merged or guessed."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """What a user can say about how to read the input."""
 
-from __future__ import annotations
-
 import codecs
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Reading files on Dask workers, and regrouping their rows so that each partition has a range of whole items."""
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence

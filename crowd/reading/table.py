@@ -1,7 +1,5 @@
 """A table from any source: named columns that are read when they are asked for."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence

@@ -1,7 +1,5 @@
 """Typed values as the text that a person would have typed, so that the file format makes no difference."""
 
-from __future__ import annotations
-
 import datetime
 import json
 from typing import Any

@@ -4,8 +4,6 @@ A wrong merge cannot be undone later, while a missed one still earns credit as a
 what it removes, and any other symbol stays.
 """
 
-from __future__ import annotations
-
 import re
 import unicodedata
 

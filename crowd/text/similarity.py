@@ -1,7 +1,5 @@
 """How likely one answer is as a slip for another: "Marx" for "Karl Marx", or a transcript with a word misheard."""
 
-from __future__ import annotations
-
 import numpy as np
 import pyarrow as pa
 

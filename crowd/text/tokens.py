@@ -1,7 +1,5 @@
 """From items' texts to tokens of a vocabulary."""
 
-from __future__ import annotations
-
 import unicodedata
 from itertools import chain
 

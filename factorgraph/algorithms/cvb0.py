@@ -1,7 +1,5 @@
 """Zero-order collapsed variational Bayes (Asuncion et al. 2009)."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -3,8 +3,6 @@
 Each observation keeps a *site*: the pseudo-counts that it adds to the table. Its *cavity* is the table without them.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce

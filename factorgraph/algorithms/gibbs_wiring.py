@@ -1,7 +1,5 @@
 """The wiring laid out for a sampler: each latent's factor instances, and the cell that each counts in."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import NamedTuple

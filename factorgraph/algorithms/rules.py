@@ -1,7 +1,5 @@
 """What a message-passing algorithm provides, and the pieces that several share."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar

@@ -1,7 +1,5 @@
 """Variational message passing (Winn and Bishop 2005): coordinate ascent on the ELBO."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce

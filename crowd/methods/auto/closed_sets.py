@@ -6,8 +6,6 @@
 4. How sure to be: calibration, which gold can check.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from math import ceil
 

@@ -6,8 +6,6 @@ well those others agree among themselves. A group that agrees far more than its 
 A distance here is how often two workers differ, as a share of how often chance would make them: one less Cohen's kappa.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 

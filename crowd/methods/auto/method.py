@@ -1,7 +1,5 @@
 """``auto`` as a method."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from dataclasses import replace
 

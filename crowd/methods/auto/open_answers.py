@@ -1,7 +1,5 @@
 """``auto`` for open answers, and for more classes than the judgments can fill confusion matrices for."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

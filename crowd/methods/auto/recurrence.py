@@ -1,7 +1,5 @@
 """How often a value recurs on other items: estimates that leave an item's own opinions out."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from factorgraph.indexing import combinations

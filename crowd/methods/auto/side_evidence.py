@@ -3,8 +3,6 @@
 A source that cannot predict what the judgments say thus gets no weight. An item never informs its own evidence.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 import numpy as np

@@ -3,8 +3,6 @@
 The paper does not list its features, so these are our own.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Opinions recast as facts: (item, candidate) pairs, each true or false."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

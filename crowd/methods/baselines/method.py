@@ -1,7 +1,5 @@
 """A baseline as a method."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 

@@ -5,8 +5,6 @@ estimates over [0, 1], which makes the worst source a liar however good it is; h
 scaled down, and truths then stay in range.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from ...data.dataset import Dataset

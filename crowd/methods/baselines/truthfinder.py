@@ -1,7 +1,5 @@
 """TruthFinder (Yin, Han and Yu 2008): trusted sources make facts credible, and credible facts make sources trusted."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ...data.dataset import Dataset

@@ -1,7 +1,5 @@
 """The steps that calibrate a closed set, in order: the temperature, other evidence, the hedge, and gold."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any
 

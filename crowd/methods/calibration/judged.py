@@ -1,7 +1,5 @@
 """Sums over each item's judgments, and counts over each worker's, for a closed set."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from factorgraph.models.confusions import confusion_counts

@@ -1,7 +1,5 @@
 """Any method, calibrated."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any
 

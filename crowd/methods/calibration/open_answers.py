@@ -1,7 +1,5 @@
 """The confidence of open answers, given that wrong answers herd."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

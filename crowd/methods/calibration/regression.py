@@ -1,7 +1,5 @@
 """A few weights, fitted so that a softmax predicts given targets."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

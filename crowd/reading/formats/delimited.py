@@ -4,8 +4,6 @@ Arrow streams a regular file, a row to a line. It rejects short rows, and lets a
 rows below, so any other file goes to Python's strict parser, which is slower and can name the row at fault.
 """
 
-from __future__ import annotations
-
 import csv
 import io
 from collections import Counter

@@ -1,7 +1,5 @@
 """A file's bytes and text, whatever its compression."""
 
-from __future__ import annotations
-
 import zipfile
 from contextlib import suppress
 from pathlib import Path

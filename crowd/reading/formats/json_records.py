@@ -1,7 +1,5 @@
 """JSON, JSON Lines and lists of dictionaries."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,5 @@
 """Whatever a user passes, as tables."""
 
-from __future__ import annotations
-
 import lzma
 import os
 import sys

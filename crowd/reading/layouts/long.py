@@ -1,7 +1,5 @@
 """Tables with a row per judgment: plain ones, and exports."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """A classifier's output: long, with a column a class, or as hard labels."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

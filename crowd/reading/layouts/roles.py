@@ -1,7 +1,5 @@
 """Which columns of a table with a row per judgment mean what."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 

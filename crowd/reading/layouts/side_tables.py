@@ -1,7 +1,5 @@
 """The tables beside the judgments: items, workers and gold."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import pyarrow as pa

@@ -1,7 +1,5 @@
 """Sheets with a row an item and a column a worker, or the other way round."""
 
-from __future__ import annotations
-
 from collections import Counter
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Gold, texts, topics, attributes and predictions as the arrays of a Dataset, laid over the earlier ones."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """A batch's rows and an earlier data set's triples, as one set of triples over one set of classes."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable
 

@@ -1,7 +1,5 @@
 """Sorting millions of names. Arrow compares strings; NumPy orders eight bytes of each, as an integer, much faster."""
 
-from __future__ import annotations
-
 import os
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Which spellings are one class, and what the class is called."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping

@@ -1,7 +1,5 @@
 """Labelling platforms' exports. Each module's ``layout`` recognises one from its columns, or returns None."""
 
-from __future__ import annotations
-
 from ...table import Table
 from ..roles import Layout
 from . import appen, label_studio, mturk, prodigy, toloka

@@ -1,7 +1,5 @@
 """The full report of Appen, once Figure Eight and CrowdFlower: a row a judgment."""
 
-from __future__ import annotations
-
 from ...headings import key
 from ...table import Table
 from ..roles import Layout, marked

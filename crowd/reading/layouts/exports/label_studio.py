@@ -1,7 +1,5 @@
 """Label Studio: CSV and JSON-MIN with a row an annotation, and JSON with the annotations inside each task."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Amazon Mechanical Turk's batch results: a row an assignment."""
 
-from __future__ import annotations
-
 from ...table import Table
 from ..roles import Layout, marked, prefixed
 

@@ -1,7 +1,5 @@
 """Prodigy's ``db-out``: a record an answer."""
 
-from __future__ import annotations
-
 from ...table import Table
 from ..roles import Layout, marked
 

@@ -1,7 +1,5 @@
 """Toloka's results: a row a task. An assignment is a page of tasks, so the inputs identify the item."""
 
-from __future__ import annotations
-
 from ...headings import split_prefix
 from ...table import Table
 from ..roles import Layout, marked, prefixed
