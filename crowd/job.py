@@ -1,11 +1,10 @@
 """From a data set as read, a model and settings to a fit."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, is_dataclass, replace
+from operator import attrgetter
 from typing import Any
 
 from factorgraph.algorithms import VMP
@@ -16,7 +15,6 @@ from .data.dataset import Dataset
 from .errors import InputError
 from .kinds import kind_of
 from .methods import baselines
-from .methods.baselines.method import Baseline
 from .methods.calibration.method import Calibrating
 from .methods.catalogue import describe_model
 from .methods.coding import coded
@@ -39,7 +37,7 @@ def method_of(model: Choice, settings: Settings, is_open: bool) -> Method:
         return GraphModel(settings, model)
     if model in ("auto", "vote"):
         return kind_of(is_open).Auto(settings) if model == "auto" else Voting(settings)
-    return Baseline(settings, getattr(baselines, model.replace("-", "_")))
+    return baselines.Baseline(settings, getattr(baselines, model.replace("-", "_")))
 
 
 def fit_model(read: Dataset, model: Choice, settings: Settings, earlier: Fit | None = None, held: bool = False) -> Fit:
@@ -47,12 +45,8 @@ def fit_model(read: Dataset, model: Choice, settings: Settings, earlier: Fit | N
     if settings.cluster is not None:
         with cluster_at(settings.cluster, settings.cut) as scheduler:
             return fit_model(read, model, replace(settings, scheduler=scheduler, cluster=None), earlier, held)
-    now = recipe_of(model, settings, True)
-    if (
-        earlier
-        and held
-        and any(getattr(now, key) != getattr(earlier.recipe, key) for key in ("model", "settings", "calibrated"))
-    ):
+    identity = attrgetter("model", "settings", "calibrated")
+    if earlier and held and identity(recipe_of(model, settings, True)) != identity(earlier.recipe):
         raise InputError(f"predict needs the fit's own model, {earlier.recipe.model}: use update to change it")
     started, method, before = time.perf_counter(), method_of(model, settings, False), earlier.data if earlier else None
     try:

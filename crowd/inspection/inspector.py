@@ -16,7 +16,7 @@ from ..errors import InputError
 from . import accuracy, evidence, queue, result_tables
 from .agreement import krippendorff_alpha
 from .review import Review
-from .scores import score_table
+from .scores import mark
 from .summary import in_words, summarise
 
 if TYPE_CHECKING:
@@ -184,7 +184,12 @@ class Inspector:
 
     def evaluate(self, gold: Any) -> pd.DataFrame:
         """Accuracy, average recall, log-loss and calibration error, beside voting's, on gold that the fit never saw."""
-        return score_table(self.review, gold)
+        import pandas as pd
+
+        own, voting, notes = mark(self.review, gold)
+        table = pd.DataFrame([own.scores(), voting.scores()], [self.review.fit.recipe.model, "voting"])
+        table.attrs["notes"] = notes
+        return table
 
     def describe(self) -> list[str]:
         """What was read and what was run, in plain lines."""

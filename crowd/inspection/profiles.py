@@ -87,7 +87,6 @@ def _rules(counts: np.ndarray, habit: np.ndarray, counted: np.ndarray) -> np.nda
     )
     # VMP weighs a count n as about n - 1/2.
     prior, likelihood = np.where(KINDS == "inverted", 0.05, 1.0) + 0.5, normalise(logs)
-    common = (
-        Serial().run(mixture(likelihood[counted], prior), max_iterations=50, tolerance=1e-3)["mix"].pseudo_counts - 0.5
-    )
+    posterior = Serial().run(mixture(likelihood[counted], prior), max_iterations=50, tolerance=1e-3)
+    common = posterior["mix"].pseudo_counts - 0.5
     return likelihood * common / (likelihood @ common)[:, None]

@@ -1,9 +1,7 @@
 """Scoring a result against gold, beside voting."""
 
-from __future__ import annotations
-
 import json
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,9 +13,6 @@ from ..errors import InputError
 from ..methods.voting import SMOOTHING, vote
 from ..reading import describe, read_gold
 from .review import Review
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 BINS = 10
 SMALLEST = 1e-6
@@ -75,14 +70,11 @@ def mark(review: Review, gold: Any) -> tuple[Marks, Marks, list[str]]:
     notes = describe(json.loads(key.schema.metadata[b"notes"]))
     for reason, rows in ("whose gold the fit was given", given), ("with no label", ~given & ~scored):
         notes += [f"Items {reason}, left out: {len(np.unique(item[rows])):,}"] * bool(rows.any())
-    return (
-        _marks(review, review.softened, pairs[0], pairs[1], review.fit.several_truths),
-        _marks(review, voting, *pairs),
-        notes,
-    )
+    return _marks(review, review.softened, pairs, review.fit.several_truths), _marks(review, voting, pairs), notes
 
 
-def _marks(review: Review, truth: Categorical, item: np.ndarray, label: np.ndarray, several: bool = False) -> Marks:
+def _marks(review: Review, truth: Categorical, pairs: np.ndarray, several: bool = False) -> Marks:
+    item, label = pairs
     items, first, which = np.unique(item, return_index=True, return_inverse=True)
     (led, own), (_, top, tied) = review.with_strays(truth), truth.top()
     _, top[led], tied[led] = own.top()
@@ -93,13 +85,3 @@ def _marks(review: Review, truth: Categorical, item: np.ndarray, label: np.ndarr
     # Where several answers can be true, gold is met if any accepted one is.
     met = -np.expm1(np.bincount(which, safe_log(1 - chance))) if several else np.bincount(which, chance)
     return Marks(credit, top, met, label[first])
-
-
-def score_table(review: Review, gold: Any) -> pd.DataFrame:
-    """A row for the fit and one for voting. ``attrs["notes"]`` says what gold was left out."""
-    import pandas as pd
-
-    own, voting, notes = mark(review, gold)
-    table = pd.DataFrame([own.scores(), voting.scores()], [review.fit.recipe.model, "voting"])
-    table.attrs["notes"] = notes
-    return table

@@ -28,10 +28,8 @@ class Review(review.Review):
     has_matrices = True
 
     def count(self) -> review.Totals:
-        sizes, counts = (
-            (self.judged > 0) @ self.fit.truth.probabilities,
-            confusion_counts(self.crowd, self.reference.probabilities),
-        )
+        sizes = (self.judged > 0) @ self.fit.truth.probabilities
+        counts = confusion_counts(self.crowd, self.reference.probabilities)
         return super().count()._replace(class_sizes=sizes, counts=counts)
 
     def worker_columns(self) -> dict[str, Any]:
@@ -39,9 +37,8 @@ class Review(review.Review):
         volume, counts = self.totals.volume, self.totals.counts
         kept = np.where(volume > 0, counts.sum(axis=(1, 2)) / volume.clip(1), 1).round(6).clip(max=1)
         kept = kept if self.fit.data.strays else np.ones(len(kept))
-        named = np.where(
-            (kept < 0.5) & (volume >= FEWEST), "stray labels", profiles(counts, self.data.labels.to_pylist())
-        )
+        straying = (kept < 0.5) & (volume >= FEWEST)
+        named = np.where(straying, "stray labels", profiles(counts, self.data.labels.to_pylist()))
         bits = kept * information(self.rates, self.shares) / np.log(2)
         return {"information": to_arrow(bits), "profile": strings(named.tolist())}
 

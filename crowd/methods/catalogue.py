@@ -51,17 +51,14 @@ def model_named(model: Any, settings: dict[str, Any] | None = None) -> Any:
 
 def describe_model(model: Any) -> dict[str, Any]:
     """A model's name and settings for JSON, and whether ``model_named`` makes it again from those."""
-    if isinstance(model, import_module("factorgraph.models").Calibrated):
+    models = import_module("factorgraph.models")
+    if isinstance(model, models.Calibrated):
         return describe_model(model.model)
     if isinstance(model, str):
         return {"model": model, "settings": {}, "built_in": True}
     settings = {field.name: getattr(model, field.name) for field in fields(model)} if is_dataclass(model) else {}
-    names = [
-        name
-        for name, (kind, fixed) in GRAPHS.items()
-        if type(model) is getattr(import_module("factorgraph.models"), kind)
-        and all(settings[k] == fixed[k] for k in fixed)
-    ]
+    fixed_by = {name: fixed for name, (kind, fixed) in GRAPHS.items() if type(model) is getattr(models, kind)}
+    names = [name for name, fixed in fixed_by.items() if fixed.items() <= settings.items()]
     plain = {name: _plain(value) for name, value in settings.items()}
     whole = all((plain[name] is None) == (value is None) for name, value in settings.items())
     return {"model": names[0] if names else type(model).__name__, "settings": plain, "built_in": bool(names) and whole}
@@ -89,9 +86,8 @@ def _checked(model: Any) -> Any:
 
 def _plain(value: Any) -> Any:
     """A setting as JSON, or None if it has no such form, as a function has not."""
-    value = (
-        value.tolist() if hasattr(value, "tolist") else sorted(value) if isinstance(value, set | frozenset) else value
-    )
+    value = sorted(value) if isinstance(value, set | frozenset) else value
+    value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, list | tuple):
         return [_plain(part) for part in value]
     return value if isinstance(value, str | int | float | bool) else None

@@ -32,10 +32,8 @@ def copy_findings(data: Dataset, voice: np.ndarray) -> Findings:
     groups = [take(data.workers, np.flatnonzero(voice == leader)).to_pylist() for leader in leaders.tolist()]
     lines = [f"These workers answer so alike that they share one vote: {_listed(group)}." for group in groups[:SHOWN]]
     lines += [f"So do {len(groups) - SHOWN:,} more groups, listed in summary.json."] * (len(groups) > SHOWN)
-    lines += ["If they are experts who agree because they are right, use a named model with --calibrate."] * bool(
-        groups
-    )
-    return lines, {"copying_workers": groups} if groups else {}
+    lines += ["If they are experts who agree because they are right, use a named model with --calibrate."]
+    return (lines, {"copying_workers": groups}) if groups else ([], {})
 
 
 def rule_findings(data: Dataset, weights: np.ndarray) -> Findings:

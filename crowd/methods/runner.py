@@ -92,18 +92,10 @@ class Runner:
             return crowd
         old = places.old
         kept = places["class"][old.label] >= 0
-        codes = {
-            "item": places["item"][old.item],
-            "worker": places["worker"][old.worker],
-            "label": places["class"][old.label],
-        }
-        fields: dict[str, Any] = {name: own[kept] for name, own in codes.items()}
-        return replace(
-            crowd,
-            basis=replace(
-                crowd, **fields, labels_then=len(old.labels), weight=None if old.weight is None else old.weight[kept]
-            ),
-        )
+        item, worker = places["item"][old.item[kept]], places["worker"][old.worker[kept]]
+        label, weight = places["class"][old.label[kept]], None if old.weight is None else old.weight[kept]
+        basis = replace(crowd, item=item, worker=worker, label=label, weight=weight, labels_then=len(old.labels))
+        return replace(crowd, basis=basis)
 
     @property
     def choices(self) -> Any:
@@ -199,11 +191,8 @@ def learned_by(posterior: Posterior) -> dict[str, Learned]:
     """Every table's counts, and the beliefs about workers: all that the next pass needs."""
     learned = {}
     for name, table in posterior.tables.items():
-        cells, node = table.cells, table.cells.table
-        dense = cells.ids is None
-        counts = (
-            table.stored.reshape(cells.shape) if dense else coo_array((table.stored, cells.index), shape=node.shape)
-        )
+        cells, node, stored = table.cells, table.cells.table, table.stored
+        counts = stored.reshape(cells.shape) if cells.ids is None else coo_array((stored, cells.index), node.shape)
         learned[name] = Learned([plate.name for plate in (*node.per, node.over)], counts)
     for latent in worker_latents(posterior):
         learned[latent.name] = Learned(["worker", latent.over.name], posterior[latent].probabilities)

@@ -24,9 +24,7 @@ def encoded(value: Any, arrays: list[np.ndarray]) -> Any:
     if isinstance(value, coo_array):
         return {"sparse": [encoded(value.data, arrays), encoded(np.array(value.coords), arrays), value.shape]}
     if is_dataclass(value):
-        return {
-            type(value).__name__: {field.name: encoded(getattr(value, field.name), arrays) for field in fields(value)}
-        }
+        return {type(value).__name__: {own.name: encoded(getattr(value, own.name), arrays) for own in fields(value)}}
     if isinstance(value, Mapping):
         return {"mapping": {key: encoded(own, arrays) for key, own in value.items()}}
     return value
@@ -84,6 +82,5 @@ def _record_types() -> dict[str, type]:
     auto = closed_sets.ClosedChoices, closed_sets.Speakers, closed_sets.Shares, closed_sets.SideWeights
     rest = open_answers.OpenChoices, open_answers.Herding, facts.Trust, method.Wrapped
     calibrated = calibration.Calibration, calibration.Correction, calibration.Dependence
-    return {
-        kind.__name__: kind for kind in (Candidates, Categorical, Coding, Learned, Recipe, *auto, *rest, *calibrated)
-    }
+    shared = Candidates, Categorical, Coding, Learned, Recipe
+    return {kind.__name__: kind for kind in (*shared, *auto, *rest, *calibrated)}

@@ -73,9 +73,8 @@ def _copiers(shared: np.ndarray, differed: np.ndarray, by_chance: np.ndarray, li
     for members, apart, chance in _clusters(differed, by_chance, limit):
         witness = (members @ by_chance > 0) & ~members
         # Luck can make two workers agree for a while, but hardly many who all judged the same items.
-        distance = (
-            apart + tuning.COPY_MARGIN / (1 + (members.sum() - 2) * chance / alone[members].max(initial=chance))
-        ) / chance
+        margin = tuning.COPY_MARGIN / (1 + (members.sum() - 2) * chance / alone[members].max(initial=chance))
+        distance = (apart + margin) / chance
         voices, witnesses = len(np.unique(group[members])), len(np.unique(group[witness]))
         identical, weight = apart < tuning.IDENTICAL * chance, 1 / np.bincount(group)[group]
         # Either the cluster errs together or its witnesses do. The larger side is believed, unless it is too alike.

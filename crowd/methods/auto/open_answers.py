@@ -11,6 +11,7 @@ from factorgraph.models.sources import Chances, sources_graph
 from factorgraph.posterior import Categorical
 from factorgraph.variables import Candidates
 
+from ...data.arrow import positions
 from ...text.similarity import slip_probability
 from ..calibration.open_answers import Herding, softened
 from ..findings import copy_findings
@@ -38,17 +39,15 @@ class OpenAuto(Auto):
         data, held = runner.data.kept, runner.choices
         voice = held_voices(runner, held.voice) if held else find_voices(runner.data.crowd, closed=False)
         crowd = _with_classifier(as_voices(runner.data.crowd, voice), data.predictions)
-        teaches = (
-            runner.moved("item", np.ones(len(runner.places.old.items), bool)) if held else np.ones(crowd.n_items, bool)
-        )
+        taught_by = runner.places.old if held else data
+        teaches = positions(data.items, taught_by.items) >= 0
         if runner.earlier:
             runner.places["worker"] = np.append(runner.places["worker"], len(data.workers))
-        options = Options(crowd, data.labels, teaches, runner.places.old.labels if held else data.labels)
+        options = Options(crowd, data.labels, teaches, taught_by.labels)
         beliefs = options.votes / np.maximum(crowd.votes, 1e-9)[options.item]
         for stage in range(tuning.STAGES):
-            posterior = runner.run(
-                f"stage {stage}", sources_graph(crowd, options.chances(beliefs)), passes=tuning.PASSES
-            )
+            graph = sources_graph(crowd, options.chances(beliefs))
+            posterior = runner.run(f"stage {stage}", graph, passes=tuning.PASSES)
             beliefs = posterior["truth"].probabilities
         ways, given = posterior["ways"].counts, ~options.none
         item, label = options.item[given], options.label[given]
@@ -66,10 +65,8 @@ class OpenAuto(Auto):
             named = (data.predictions.argmax(axis=1)[item] == label) & ~np.isnan(data.predictions[item, 0])
             evidence["predictions"] = named * np.log1p(copies / errors)
         used = "each source's accuracy, how popular each answer is, common wrong answers and near spellings"
-        chose = f"With {crowd.n_labels:,} different labels, auto treats them as open answers. It weighs {used}"
-        chose += (
-            "".join(f", and the {name}" for name in ("topics", "predictions") if getattr(data, name) is not None) + "."
-        )
+        used += "".join(f", and the {name}" for name in ("topics", "predictions") if getattr(data, name) is not None)
+        chose = f"With {crowd.n_labels:,} different labels, auto treats them as open answers. It weighs {used}."
         copying, facts = copy_findings(data, voice)
         return runner.result(
             replace(truth, probabilities=chances),
@@ -95,14 +92,12 @@ class Options:
         self.teaches, self.flat = teaches, 1 / (len(known) + 1)
         self.crowd, every, size = crowd, crowd.candidates, crowd.n_labels
         is_gold = False if crowd.gold is None else crowd.gold[every.instance] == every.values
-        order = np.lexsort(
-            (-np.bincount(every.values)[every.values], -np.where(is_gold, np.inf, crowd.support), every.instance)
-        )
+        support = np.where(is_gold, np.inf, crowd.support)
+        order = np.lexsort((-np.bincount(every.values)[every.values], -support, every.instance))
         kept = order[np.arange(len(order)) - every.starts[every.instance] < MOST_CANDIDATES]
         items = np.append(every.instance[kept], np.arange(crowd.n_items))
-        self.own = Candidates.from_pairs(
-            items, np.append(every.values[kept], np.full(crowd.n_items, size)), crowd.n_items
-        )
+        answers = np.append(every.values[kept], np.full(crowd.n_items, size))
+        self.own = Candidates.from_pairs(items, answers, crowd.n_items)
         self.item, self.label, self.none = self.own.instance, self.own.values, self.own.values == size
         self.answer = every.find(self.item, self.label)
         self.votes = np.append(crowd.support, 0)[self.answer]
@@ -111,16 +106,13 @@ class Options:
         self.first = np.cumsum(lengths) - lengths
         self.vote, self.option = expand(self.own.starts[crowd.item], lengths)
         self.rival = np.flatnonzero(~self.none[self.option] & (self.label[self.option] != crowd.label[self.vote]))
-        true, given, item = (
-            self.label[self.option[self.rival]],
-            *(x[self.vote[self.rival]] for x in (crowd.label, crowd.item)),
-        )
+        true, wrong = self.label[self.option[self.rival]], self.vote[self.rival]
+        given, item = crowd.label[wrong], crowd.item[wrong]
         self.slip = np.zeros(len(self.vote))
         self.slip[self.rival] = slip_probability(labels, given, true, known)
-        self.overall = Recurrence(np.zeros_like(every.values), every.values, every.instance)
-        self.by_topic = (
-            None if crowd.topic is None else Recurrence(crowd.topic[every.instance], every.values, every.instance)
-        )
+        listed = every.values, every.instance
+        self.overall = Recurrence(np.zeros_like(every.values), *listed)
+        self.by_topic = None if crowd.topic is None else Recurrence(crowd.topic[every.instance], *listed)
         self.confused = Recurrence(np.r_[true, given], np.r_[given, true], np.r_[item, item], len(true))
 
     def of_answers(self, beliefs: np.ndarray) -> np.ndarray:

@@ -61,9 +61,8 @@ def _crowds(judged: Judged, usual: np.ndarray, caseload: np.ndarray) -> np.ndarr
     """``(items,)`` 0 where an item's workers see the usual classes, and else 1 + the class that they see most of."""
     mix = usual + judged.per_item(caseload) / judged.crowd.votes.clip(1e-9)[:, None]
     # One more item of each kind keeps a rare class from doubling by chance.
-    own, overall = (
-        logit((shares.clip(0, 1) * tuning.CASELOAD_ITEMS + 1) / (tuning.CASELOAD_ITEMS + 2)) for shares in (mix, usual)
-    )
+    items = tuning.CASELOAD_ITEMS
+    own, overall = (logit((shares.clip(0, 1) * items + 1) / (items + 2)) for shares in (mix, usual))
     excess = own - overall
     unusual = excess.max(axis=1) > np.log(tuning.TELLING_ODDS)
     return np.where(unusual, excess.argmax(axis=1) + 1, 0).astype(np.int32)

@@ -76,7 +76,6 @@ class Calibrator:
             overrule = " If they are a random sample, say --gold-is random." * bool(signs)
             return None, f"{given} {why}. They stand, and the other items are not calibrated on them.{overrule}"
         correction = Correction.of(judged, gold, self.beliefs, chances, self.temperature)
-        why, overrule = (
-            ("are", "") if said == "random" else ("look like", " If they were picked, say --gold-is picked.")
-        )
+        why = "are" if said == "random" else "look like"
+        overrule = "" if said == "random" else " If they were picked, say --gold-is picked."
         return correction, f"{given} {why} a random sample, and scale the log odds by {correction.scale:.2f}.{overrule}"

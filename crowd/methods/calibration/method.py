@@ -8,8 +8,7 @@ import numpy as np
 from factorgraph.posterior import Categorical
 
 from ...errors import InputError
-from ..baselines import discriminative
-from ..baselines.method import Baseline
+from ..baselines import Baseline, discriminative
 from ..coding import Coded
 from ..fit import Fit
 from ..method import Method
@@ -65,9 +64,8 @@ class Calibrating(Method):
             shares = held.shares if held else sizes / sizes.sum()
             # A model that allows only the labels given leaves an item with no judgment without beliefs.
             beliefs = np.where(truth.probabilities.any(axis=1, keepdims=True), truth.probabilities, shares)
-            calibration, fields = Calibrator(
-                runner, Judged(data.crowd), beliefs, shares, held and held.calibration
-            ).finish()
+            calibrator = Calibrator(runner, Judged(data.crowd), beliefs, shares, held and held.calibration)
+            calibration, fields = calibrator.finish()
             choices = Wrapped(fit.choices, calibration, shares)
         fields |= {"remarks": fit.remarks + fields["remarks"], "facts": {**fit.facts, **fields["facts"]}}
         return replace(fit, data=data, softened=None, choices=choices, **fields)
