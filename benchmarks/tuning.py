@@ -136,9 +136,9 @@ def failing_trials():
         name: all(getattr(trials, name)(np.random.default_rng(0), *data)[0] for data in own)
         for name, own in cases.items()
     }
-    table, truth = trials.crowd(np.random.default_rng(0), 2000, [0.5, 0.5], np.linspace(0.8, 0.95, 20), 5)
-    table.loc[(table.worker.astype(int) < 9) & (table.index % 50 > 0), "label"] = "0"
-    holds["constant workers"] = trials.keeps_up(table, truth)[0]
+    table, truth = trials.crowd(np.random.default_rng(0), 2000, [0.5, 0.5], np.linspace(0.8, 0.95, 20), 3)
+    table.loc[(table.worker.astype(int) < 9) & (table.index % 10 > 0), "label"] = "0"
+    holds["constant workers"] = trials.accuracy(aggregate(table), truth) > 0.85
     many = trials.crowd(np.random.default_rng(0), 4000, np.full(50, 0.02), np.linspace(0.4, 0.9, 30), 3)
     result = aggregate(many[0])
     holds["confidence among 50 classes"] = trials.confidence(result, many[1]) > trials.accuracy(result, many[1]) - 0.2

@@ -1,5 +1,7 @@
 """The commands that look at a result: evaluate, inspect and report."""
 
+from __future__ import annotations
+
 from pathlib import Path
 
 import click
