@@ -50,7 +50,7 @@ def closed_sets(picture):
         everything += rows.values()
         rows["mean"] = np.mean(list(rows.values()), axis=0)
         print_scores(kind, rows)
-    print_scores("both", {f"mean of {len(everything)}": np.mean(everything, axis=0)})
+    print_scores("all sets", {f"mean of {len(everything)}": np.mean(everything, axis=0)})
     marks = {name: Marks(*map(np.concatenate, zip(*each, strict=True))) for name, each in pooled.items()}
     reliability(marks).figure.savefig(picture, dpi=100)
 

@@ -38,24 +38,24 @@ ABLATIONS = {
     "the first fit": {"LEAD": 0},
     "subtypes": {"SUBTYPES": 1},
     "the temperature": {"DISCOUNT": 0},
-    "its fall with agreement": {"AGREEMENT_POWER": 0},
-    "its effect on the class prior": {"PRIOR_POWER": 0},
+    "a lower temperature where workers seldom agree": {"AGREEMENT_POWER": 0},
+    "tempering the class prior": {"PRIOR_POWER": 0},
     "tempering unchosen classes as one": {f"{METHODS}.calibration.temperature._lumped": lambda *_: 0},
     "measuring dependence": {"BLINDNESS": 1e9},
-    "the allowance for few items": {"BLINDNESS": 0},
-    "the vote shares": {f"{METHODS}.calibration.temperature._departure": lambda *_: 0},
-    "the doubt": {"DOUBT": 0},
-    "telling picked gold": {"GOLD_SURPRISE": np.inf},
-    "telling echoes": {f"{METHODS}.auto.side_evidence._echo": lambda *_: 0},
+    "less confidence on sets of few items": {"BLINDNESS": 0},
+    "mixing in the vote shares": {f"{METHODS}.calibration.temperature._departure": lambda *_: 0},
+    "a small doubt of every label": {"DOUBT": 0},
+    "detecting picked gold": {"GOLD_SURPRISE": np.inf},
+    "detecting predictions that repeat a vote": {f"{METHODS}.auto.side_evidence._echo": lambda *_: 0},
 }
 OPEN_ABLATIONS = {
     "nothing": {},
     "copiers": {"IDENTICAL": 0},
-    "the second stage": {"STAGES": 1},
-    "reversed mistakes": {"REVERSE": 0},
-    "herding": {"HERDING": 0},
-    "unseen answers": {"UNSEEN": 0},
-    "the doubt": {"DOUBT": 0},
+    "estimating popular answers a second time": {"STAGES": 1},
+    "counting a mistake in both directions": {"REVERSE": 0},
+    "allowing for wrong answers that herd": {"HERDING": 0},
+    "a chance for an answer that no one gave": {"UNSEEN": 0},
+    "a small doubt of every label": {"DOUBT": 0},
 }
 
 
@@ -110,7 +110,7 @@ def left_out():
     jobs = [(chosen(~mask), scores, [SETS[n] for n in np.flatnonzero(mask)]) for mask in masks]
     for mask, own in zip(masks, each(jobs), strict=True):
         held_out[mask] = own
-    rows = [["as released", *cells(base)], [f"chosen without the set's family, of {len(masks)}", *cells(held_out)]]
+    rows = [["the defaults", *cells(base)], [f"chosen with each of {len(masks)} families left out", *cells(held_out)]]
     print_table(["constants", *HEADER], rows)
     print("On all the sets it would choose", chosen(slice(None)) or "no change")
 

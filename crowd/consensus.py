@@ -63,7 +63,7 @@ class Consensus(Inspector):
     def update(self, labels: Any = None, *, model: Choice | None = None, **keywords: Any) -> Consensus:
         """A new result with more judgments, gold or texts, fitted from this one. A known judgment counts once.
 
-        It takes the keywords of ``aggregate()``. Those left out stay as they were.
+        It takes the keywords of ``aggregate()``. Settings left out stay as they were; column names must be given again.
         """
         return self._extended(labels, model, keywords, held=False)[0]
 

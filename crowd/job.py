@@ -17,7 +17,7 @@ from .kinds import kind_of
 from .methods import baselines
 from .methods.calibration.method import Calibrating
 from .methods.catalogue import describe_model
-from .methods.coding import coded
+from .methods.coding import Coded, coded
 from .methods.findings import stray_findings
 from .methods.fit import Fit, Recipe
 from .methods.graphs import GraphModel
@@ -49,10 +49,14 @@ def fit_model(read: Dataset, model: Choice, settings: Settings, earlier: Fit | N
     if earlier and held and identity(recipe_of(model, settings, True)) != identity(earlier.recipe):
         raise InputError(f"predict needs the fit's own model, {earlier.recipe.model}: use update to change it")
     started, method, before = time.perf_counter(), method_of(model, settings, False), earlier.data if earlier else None
+    # A held model of classes has no room for a new one, however the labels look.
+    fixed = held and earlier is not None and not earlier.open and bool(earlier.learned) and not earlier.several_truths
+    if before and fixed:
+        before = Coded(before.read, replace(before.coding, open=False))
     try:
-        data = coded(read, False, method.screens, before, held)
+        data = coded(read, False, method.screens or fixed, before, held)
         if settings.normalise and method.merges(data.coding.open):
-            data = coded(read, True, method.screens, before, held)
+            data = coded(read, True, method.screens or fixed, before, held)
         method = method_of(model, settings, data.coding.open)
         fit = method.predict(earlier, data) if earlier and held else method.fit(data, earlier)
     except TooLarge as error:

@@ -56,11 +56,8 @@ def settings_of(given: Mapping[str, Any], earlier: Recipe | None = None) -> Sett
         SharedVariables("worker", settings.n_jobs)
     except GraphError as error:
         raise InputError(str(error)) from None
-    if (
-        settings.seed < 0
-        or not (settings.tolerance or 0) >= 0
-        or (settings.max_iterations is not None and settings.max_iterations < 1)
-    ):
+    no_pass = settings.max_iterations is not None and settings.max_iterations < 1
+    if no_pass or settings.seed < 0 or not (settings.tolerance or 0) >= 0:
         raise InputError("seed and tolerance must be 0 or more, and max_iterations 1 or more")
     if settings.gold_is not in ("auto", "random", "picked"):
         raise InputError(f"gold_is is {settings.gold_is!r}: use 'random', 'picked' or 'auto'")

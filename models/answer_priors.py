@@ -37,12 +37,9 @@ class CommonMistakes:
         true, given = own.values[leaders][which], own.values[rival]
         counts = crowd.support[rival] / np.bincount(item)[item][which] * (true != given)
         pairs, pair = distinct(true.astype(np.int64) * size + given, size * size)
-        return cls(
-            pairs, np.bincount(pair, counts, len(pairs)), np.bincount(true, counts, size), crowd.labels_then or size
-        )
+        by_pair, totals = np.bincount(pair, counts, len(pairs)), np.bincount(true, counts, size)
+        return cls(pairs, by_pair, totals, crowd.labels_then or size)
 
     def __call__(self, true: np.ndarray, given: np.ndarray) -> np.ndarray:
-        size = len(self.totals)
-        return (look_up(self.pairs, self.counts, true * np.int64(size) + given) + 1) / (
-            self.totals[true] + max(self.answers - 1, 1)
-        )
+        counts = look_up(self.pairs, self.counts, true * np.int64(len(self.totals)) + given)
+        return (counts + 1) / (self.totals[true] + max(self.answers - 1, 1))

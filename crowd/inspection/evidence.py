@@ -31,12 +31,9 @@ def explain(review: Review, item: int) -> Explanation:
         odds = float(np.log(review.choice.confidence[item]) - safe_log(chances.max()))
         return Explanation(label, int(chances.argmax()), np.zeros(len(judgments)), {"a stray label that leads": odds})
     (labels, chances, parts), weights = review.alternatives(item), review.crowd.weights(judgments)[:, None]
-    votes = weights * np.column_stack(
-        [
-            review.data.label[judgments] == label if review.by_votes else review.log_rate(judgments, label)
-            for label in labels.tolist()
-        ]
-    )
+    given = review.data.label[judgments]
+    columns = [given == label if review.by_votes else review.log_rate(judgments, label) for label in labels.tolist()]
+    votes = weights * np.column_stack(columns)
     total = np.sum([votes.sum(axis=0), *parts.values()], axis=0)
     best = int(np.argmax(labels == review.choice.label[item]))
     rival = max((k for k in range(len(labels)) if k != best), key=lambda k: (chances[k], total[k]), default=best)

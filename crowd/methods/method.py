@@ -36,8 +36,8 @@ class Method(ABC):
         fit = self.fit(fit.data) if self.chooses and fit.choices is None else fit
         return self.infer(Runner(self.settings, data, fit, held=True))
 
-    def beliefs(self, fit: Fit) -> Categorical:
-        """The fit's truth as it would be if workers erred independently, which is what calibration corrects."""
+    def beliefs(self, fit: Fit, classes: int) -> Categorical:
+        """The truth if workers erred independently among so many ``classes``, which is what calibration corrects."""
         return fit.truth
 
     @abstractmethod

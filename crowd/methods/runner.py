@@ -94,8 +94,9 @@ class Runner:
         kept = places["class"][old.label] >= 0
         item, worker = places["item"][old.item[kept]], places["worker"][old.worker[kept]]
         label, weight = places["class"][old.label[kept]], None if old.weight is None else old.weight[kept]
-        basis = replace(crowd, item=item, worker=worker, label=label, weight=weight, labels_then=len(old.labels))
-        return replace(crowd, basis=basis)
+        gold = None if old.gold is None else self.moved("item", np.append(places["class"], -1)[old.gold], -1)
+        basis = replace(crowd, item=item, worker=worker, label=label, weight=weight, gold=gold)
+        return replace(crowd, basis=replace(basis, labels_then=len(old.labels)))
 
     @property
     def choices(self) -> Any:

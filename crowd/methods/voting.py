@@ -23,10 +23,10 @@ class Voting(Method):
         shares, softened = (vote(runner.crowd, is_open, extra) for extra in (0, SMOOTHING))
         return runner.result(shares, softened=softened.probabilities, reference=reference(runner))
 
-    def beliefs(self, fit: Fit) -> Categorical:
+    def beliefs(self, fit: Fit, classes: int) -> Categorical:
         """Vote shares are too unsure to be tempered. Equal, independent workers give the same labels."""
         crowd, own = fit.data.crowd, fit.truth.candidates
-        step = np.log1p(crowd.n_labels * USUAL_SKILL / (1 - USUAL_SKILL))
+        step = np.log1p(classes * USUAL_SKILL / (1 - USUAL_SKILL))
         if own is None:
             return replace(fit.truth, probabilities=normalise(step * crowd.tally))
         return replace(fit.truth, probabilities=normalise_groups(step * crowd.support, own.instance))

@@ -40,12 +40,13 @@ class Calibrating(Method):
         if isinstance(self.inner, Baseline) and self.inner.score is discriminative:
             raise InputError("the discriminative model learns from the gold that would check it: leave out --calibrate")
         # Gold can check a closed set's fit only if that has not seen it.
-        blind = data if data.coding.open else Coded(replace(data.read, gold=None), data.coding)
+        is_open = data.coding.open and self.inner.merges(True)
+        blind = data if is_open else Coded(replace(data.read, gold=None), data.coding)
         start = earlier and replace(earlier, choices=getattr(earlier.choices, "inner", None))
         fit = self.inner.infer(Runner(self.settings, blind, start, runner.held))
         if fit.several_truths:
             raise InputError("a model with several true answers for an item cannot be calibrated: use ltm-single")
-        truth = self.inner.beliefs(fit)
+        truth = self.inner.beliefs(fit, len((runner.places.old if runner.held else data.kept).labels))
         if fit.open:
             chances, herding = softened(data.crowd, truth, held and held.calibration)
             if (gold := data.crowd.gold) is not None and truth.candidates:

@@ -81,6 +81,20 @@ def test_predict_holds_the_workers(model, classes):
     assert alone.loc[-1, "confidence"] == pytest.approx(among.loc[-1, "confidence"], abs=1e-9)
 
 
+@pytest.mark.parametrize("classes", [3, 60])
+@pytest.mark.parametrize(
+    "model", [*MODELS, BCC(4, 1), *map(Calibrated, ["vote", "bcc", "mace", "ctm", "truthfinder"])], ids=str
+)
+def test_other_items_typos_and_gold_do_not_move_a_prediction(model, classes):
+    truth, asked = job(classes)[2], part(classes, range(400, 430))
+    result = aggregate(**part(classes, range(200)), gold=truth[:60], model=model)
+    label = asked["labels"].label.astype(str)
+    others = pd.DataFrame({"item": range(700, 740), "worker": 0, "label": [*map("typo {}".format, range(39)), "0"]})
+    batch, gold = pd.concat([asked["labels"].assign(label=label), others]), pd.Series("0", others.item[20:])
+    alone, among = result.predict(**asked).labels, result.predict(batch, items=asked["items"], gold=gold).labels
+    np.testing.assert_allclose(among.confidence[among.index < 700], alone.confidence, rtol=0, atol=1e-9)
+
+
 def test_predict_reads_a_stream_once():
     result, batch = aggregate(**part(3, range(400))), pa.Table.from_pandas(part(3, range(400, 410))["labels"])
     assert result.predict(batch.to_reader()).labels.index.tolist() == list(range(400, 410))
@@ -103,7 +117,7 @@ def test_autos_posterior_has_the_items_with_one_vote():
 
 
 def test_two_true_answers_are_no_tie_and_score_a_possible_log_loss():
-    both = [(item, worker, f"{author}{item}") for item in range(30) for worker in range(5) for author in ("ann", "bob")]
+    both = [(item, worker, f"{side}{item}") for item in range(30) for worker in range(5) for side in ("left", "right")]
     labels = pd.DataFrame(both, columns=["item", "worker", "label"])
     result = aggregate(labels, model="ltm")
     assert result.summary["ties"] == result.labels.tie.sum() == 0
