@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, NullFormatter, StrMethodFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 
 from ..errors import InputError
 from .inspector import Inspector
@@ -68,9 +68,9 @@ class Plots:
                 )
         sample = f" ({len(table):,} of {len(everyone):,} workers)" * (len(table) < len(everyone))
         ax.set(xscale="log", xlabel="judgments" + sample, ylabel="accuracy, with 90% interval", ylim=(0, 1.02))
+        ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if np.ptp(np.log10(ax.get_xlim())) < 2.5 else (1,)))
         ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-        narrow = table["judgments"].max() < 8 * table["judgments"].min()
-        ax.xaxis.set_minor_formatter(StrMethodFormatter("{x:,g}") if narrow else NullFormatter())
+        ax.xaxis.set_minor_formatter(NullFormatter())
         ax.legend(
             loc="lower left",
             bbox_to_anchor=(0, 1),
