@@ -4,7 +4,7 @@ A block's beliefs are one ``(rows, width)`` array. Columns are the joint states 
 or one candidate of an instance where a member has its own candidates.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from math import prod
@@ -13,16 +13,17 @@ from typing import Any
 import numpy as np
 
 from .errors import GraphError
-from .graph import Graph
 from .indexing import flat_index
-from .plates import ONCE, Plate
-from .variables import Candidates, Known, Likelihood, Switch, Variable
-
-IMPOSSIBLE = -1e30
-"""The log of zero, kept finite so that a zero belief times it is zero."""
+from .logs import IMPOSSIBLE, project
+from .plates import ONCE, Plate, Reach, reaches_of
+from .sources import Known
+from .variables import Candidates, Chain, Likelihood, Nodes, Variable, given_to, parents_of
 
 WIDEST = 4096
-"""Latents with more joint states than this stay apart, under mean field."""
+"""Latents with more joint states than this stay apart."""
+
+LOGIC = 256
+"""A function of latents with more joint states than this stays a variable, so that its children's grids stay small."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,7 @@ class Block:
     plate: Plate
     members: tuple[Variable, ...]
     likelihoods: tuple[Likelihood, ...] = ()
+    chain: Chain | None = None
 
     @cached_property
     def candidates(self) -> Candidates | None:
@@ -81,7 +83,7 @@ class Block:
 
     def offset(self) -> np.ndarray | None:
         """``(rows, width)`` logs of all that is fixed: likelihoods, and observed values of members."""
-        logs = [self.spread(np.maximum(given.logs, IMPOSSIBLE), given.variable) for given in self.likelihoods]
+        logs = [self._hint(given) for given in self.likelihoods]
         total = sum(logs[1:], logs[0]) if logs else None
         for member in self.members:
             if member.observed is not None:
@@ -90,9 +92,15 @@ class Block:
                 excluded = self.spread(
                     (seen >= 0) & (seen != (own.values if own else np.arange(len(member.over)))), member
                 )
-                # Far below IMPOSSIBLE, so that an observed value stands even against a likelihood of zero.
-                total = np.where(excluded, IMPOSSIBLE * 1e10, 0.0 if total is None else total)
+                total = np.where(excluded, IMPOSSIBLE, 0.0 if total is None else total)
         return total
+
+    def _hint(self, given: Likelihood) -> np.ndarray:
+        variable, logs = given.variable, np.maximum(given.logs, IMPOSSIBLE)
+        if variable in self.members or variable.observed is None:
+            return self.spread(logs, variable)
+        seen = np.arange(variable.per.size), variable.observed
+        return logs[variable.candidates.find(*seen) if variable.candidates else seen].sum().reshape(1, 1)
 
     def start(self, given: Mapping[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray] | None:
         """``(rows, width)`` starting beliefs, and ``(rows,)`` where every member has one.
@@ -121,104 +129,98 @@ class Block:
         return reduce(np.multiply, each), complete
 
 
-def find_blocks(graph: Graph) -> list[Block]:
-    """The graph's blocks in update order: those with candidates, then the larger plates, then the constant one."""
-    informed = {parent for variable in graph.variables.values() for parent in variable.parents}
-    informed |= {given.variable for given in graph.likelihoods.values()}
+class Blocks(tuple[Block, ...]):
+    """A graph's blocks in update order. A latent parent that is in none is a function of its own parents."""
+
+    @cached_property
+    def of(self) -> dict[Variable, int]:
+        """Each member's block."""
+        return {member: b for b, block in enumerate(self) for member in block.members}
+
+    def computed(self, node: object) -> bool:
+        """Whether an index is such a function."""
+        return isinstance(node, Variable) and not node.fully_observed and node not in self.of
+
+
+def find_blocks(graph: Nodes, *, keep_logic: bool = False, chained: bool = True) -> Blocks:
+    """The graph's blocks: those with candidates, then chains, then the larger plates, then the constant one.
+
+    Args:
+        keep_logic: Whether a function of latents of several plates stays a variable. Replacing it could make a loop.
+        chained: Whether a chain is inferred whole, and not an instance at a time.
+    """
+    variables = graph.variables.values()
+    hinted = {given.variable for given in graph.likelihoods.values()}
+    used = {parent for node in graph.drawn for parent in parents_of(node)} | hinted
+    computed: set[Variable] = set()
+    for variable in (v for v in variables if v in used and v not in hinted and _is_function(v)):
+        reaches = [r for r in expanded(reaches_of(given_to(variable), variable.per), computed.__contains__) if _open(r)]
+        if prod(r.over.size for r in reaches) <= LOGIC and not (keep_logic and len({r.route for r in reaches}) > 1):
+            computed.add(variable)
     # A variable that nothing depends on is summed out where it is unknown, which is exact.
-    latents = [v for v in graph.variables.values() if (v in informed or v.candidates) and not v.fully_observed]
-    together: dict[Variable, tuple[Variable, ...]] = {latent: (latent,) for latent in latents}
-    for variable in graph.variables.values():
-        meeting = [v for v in (*variable.parents, variable) if v in together]
-        for first in meeting:
-            members = {m for other in meeting if other.per is first.per for m in together[other]}
-            if Block(first.per, tuple(members)).width <= WIDEST:
-                together.update(dict.fromkeys(members, tuple(v for v in latents if v in members)))
-        ragged = [m.name for m in latents if m.candidates and any(m in together[v] for v in meeting)]
+    latents = [v for v in variables if v in used or v.candidates or isinstance(v, Chain)]
+    together: dict[Variable, tuple[Variable, ...]]
+    together = {v: (v,) for v in latents if not v.fully_observed and v not in computed}
+    place = {variable: number for number, variable in enumerate(variables)}
+    for node in graph.drawn:
+        reaches = expanded(reaches_of(given_to(node), node.per), computed.__contains__) + [Reach(node, ())]
+        meeting = [reach for reach in reaches if reach.node in together]
+        for route in dict.fromkeys(reach.route for reach in meeting):
+            members = {member for reach in meeting if reach.route == route for member in together[reach.node]}
+            if _may_join(members):
+                together.update(dict.fromkeys(members, tuple(sorted(members, key=place.__getitem__))))
+        ragged = list(dict.fromkeys(m.name for reach in meeting for m in together[reach.node] if m.candidates))
         if len(ragged) > 1:
-            raise GraphError(f"{variable.name!r} joins {ragged[0]!r} and {ragged[1]!r}; only one may have candidates")
-    blocks = [
-        Block(members[0].per, members, tuple(g for g in graph.likelihoods.values() if g.variable in members))
-        for members in dict.fromkeys(together.values())
-    ]
-    return [*sorted(blocks, key=lambda block: (not block.candidates, -block.plate.size)), Block(ONCE, ())]
+            raise GraphError(f"{node.name!r} joins {ragged[0]!r} and {ragged[1]!r}; only one may have candidates")
+
+    def block(plate: Plate, members: tuple[Variable, ...], hinted: Container[Variable]) -> Block:
+        chain = next((member for member in members if isinstance(member, Chain) and chained), None)
+        return Block(plate, members, tuple(g for g in graph.likelihoods.values() if g.variable in hinted), chain)
+
+    blocks = [block(members[0].per, members, members) for members in dict.fromkeys(together.values())]
+    blocks.sort(key=lambda b: (not b.candidates, 1 if b.chain is None else -place[b.chain], -b.plate.size))
+    return Blocks([*blocks, block(ONCE, (), hinted - together.keys())])
 
 
-def symmetric_latents(graph: Graph, blocks: Sequence[Block]) -> list[Variable]:
-    """The latents whose values nothing tells apart, such as groups and topics."""
+def conflict(graph: Nodes, latents: Sequence[Variable]) -> str:
+    """The error for observations that leave some latents no possible value."""
+    seen = [v.name for v in graph.variables.values() if v.observed is not None and (v in latents or not v.rows)]
+    seen = seen or [v.name for v in graph.variables.values() if v.observed is not None]
+    seen += [name for name, given in graph.likelihoods.items() if given.logs.min(initial=0) == -np.inf]
+    observed, left = (
+        ", ".join([*map(repr, own[:6]), *["..."] * (len(own) > 6)]) for own in (seen, [v.name for v in latents])
+    )
+    return f"what is observed of {observed} is impossible" + f": it leaves no value for {left}" * bool(left)
 
-    def distinguished(latent: Variable) -> bool:
-        for variable in graph.variables.values():
-            branches = variable.source.branches if isinstance(variable.source, Switch) else (variable.source,)
-            if any(isinstance(branch, Known) and latent in branch.given for branch in branches):
-                return True
-            for row in variable.rows:
-                if any(
-                    i is latent and row.table.prior.tells_apart(row.table, axis) for axis, i in enumerate(row.given)
-                ):
-                    return True
+
+def expanded(reaches: Iterable[Reach], computed: Callable[[Any], bool]) -> list[Reach]:
+    """The distinct reaches, with each computed variable replaced by what it is computed from."""
+    found: list[Reach] = []
+    for reach in reaches:
+        if computed(reach.node):
+            own = reaches_of(given_to(reach.node), reach.node.per)
+            found += expanded((parent.after(reach.route) for parent in own), computed)
+        else:
+            found.append(reach)
+    return list(dict.fromkeys(found))
+
+
+def _open(reach: Reach) -> bool:
+    return isinstance(reach.node, Variable) and not reach.node.fully_observed
+
+
+def _is_function(variable: Variable) -> bool:
+    """Whether its parents' values settle its own."""
+    if not isinstance(variable.source, Known) or isinstance(variable, Chain) or variable.observed is not None:
         return False
-
-    return [
-        member
-        for block in blocks
-        for member in block.columns
-        if (member.observed is None or member.observed.max() < 0)
-        and all(given.variable is not member for given in block.likelihoods)
-        and not distinguished(member)
-    ]
+    if any(node.candidates for node in (variable, *variable.parents)):
+        return False
+    chances, whole = variable.listed(variable.source)
+    return whole and bool(np.all(np.count_nonzero(chances, axis=-1) == 1))
 
 
-def starting_beliefs(
-    graph: Graph, blocks: Sequence[Block], given: Mapping[str, np.ndarray], rng: np.random.Generator
-) -> dict[str, np.ndarray]:
-    """``given``, and noise for the other symmetric latents, whose values would otherwise stay identical."""
-    unknown = set(given) - {*graph.tables, *graph.variables}
-    if unknown:
-        raise GraphError(f"start names {min(unknown)!r}, which is not in the graph")
-    rows = [row for variable in graph.variables.values() for row in variable.rows if row.table.name in given]
-    started = {*given, *(index.name for row in rows for index in row.given if isinstance(index, Variable))}
-    symmetric = [latent for latent in symmetric_latents(graph, blocks) if latent.name not in started]
-    return {**given, **{v.name: rng.exponential(size=(v.per.size, v.over.size)) for v in symmetric}}
-
-
-def safe_log(values: np.ndarray) -> np.ndarray:
-    """Logs that stay finite at zero."""
-    return np.log(np.maximum(values, 1e-300, dtype=float))
-
-
-def project(beliefs: np.ndarray, projection: np.ndarray | None) -> np.ndarray:
-    """Beliefs with some members summed out."""
-    return beliefs if projection is None else beliefs @ projection
-
-
-def lift(message: np.ndarray, projection: np.ndarray | None) -> np.ndarray:
-    """A message about some members, repeated over the others."""
-    return message if projection is None else message @ projection.T
-
-
-def normalise(logs: np.ndarray, instance: np.ndarray | None = None) -> np.ndarray:
-    """Softmax over each row of ``logs``, or over all the rows that share an ``instance``."""
-    weights, totals = _exponentiate(logs, instance)
-    # Subtracting each row's maximum costs more than all the rest, and is rarely needed.
-    if not (totals.min(initial=1.0) > 1e-200 and totals.max(initial=1.0) < 1e200):
-        top = logs.max(axis=1)
-        if instance is not None:
-            highest = np.full(instance.max() + 1, -np.inf)
-            np.maximum.at(highest, instance, top)
-            top = highest[instance]
-        weights, totals = _exponentiate(logs - top[:, None], instance)
-    weights /= totals[:, None]
-    return weights
-
-
-def normalise_groups(logs: np.ndarray, group: np.ndarray) -> np.ndarray:
-    """Softmax of a flat array over the entries that share a ``group``."""
-    return normalise(logs[:, None], group)[:, 0]
-
-
-def _exponentiate(logs: np.ndarray, instance: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-    with np.errstate(over="ignore", invalid="ignore"):
-        weights = np.exp(logs)
-        totals = weights @ np.ones(logs.shape[1])
-    return weights, totals if instance is None else np.bincount(instance, totals)[instance]
+def _may_join(members: set[Variable]) -> bool:
+    chains = [member for member in members if isinstance(member, Chain)]
+    if chains and (len(chains) > 1 or any(m.candidates or m in chains[0].parents for m in members)):
+        return False
+    return prod(member.over.size for member in members if not member.candidates) <= WIDEST

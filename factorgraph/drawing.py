@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import networkx as nx
 import numpy as np
 
+from .expressions import GammaVariable, Real, Threshold
 from .plates import ONCE, Plate
-from .variables import Nodes, Switch
+from .sources import Switch
+from .variables import Chain, Nodes, Variable, parents_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+CAPTIONS = {Switch: "Switch", Threshold: "Cut"}
 SPACING = np.array([2.3, 2.7])
 RADIUS = 0.46
 FACTOR_ABOVE = np.array([0.0, 0.85])
@@ -24,13 +27,19 @@ def structure(graph: Nodes) -> nx.DiGraph:
     nodes = nx.DiGraph()
     for name, table in graph.tables.items():
         nodes.add_node(name, factor="Dir", plates=_enclosing(table.per), observed=0.0)
-    for name, variable in graph.variables.items():
-        observed = 0.0 if variable.observed is None else 1.0 if variable.fully_observed else 0.5
-        factor = "Switch" if isinstance(variable.source, Switch) else "Cat"
-        plates = _enclosing([variable.per]) - {p.name for p in graph.plates.values() if _is_attribute(p, graph)}
-        nodes.add_node(name, factor=factor, plates=plates, observed=observed)
-        nodes.add_edges_from((parent.name, name) for parent in variable.parents)
-        nodes.add_edges_from((row.table.name, name) for row in variable.rows)
+    attributes = {plate.name for plate in graph.plates.values() if _is_attribute(plate, graph)}
+    for node in graph.drawn:
+        if isinstance(node, Real):
+            factor, complete = "Gamma" if isinstance(node, GammaVariable) else "N", bool(node.seen.all())
+            plates = {plate.name for plate in node.plates} | (_enclosing(node.plates) - attributes)
+        else:
+            factor = "Chain" if isinstance(node, Chain) else CAPTIONS.get(type(node.source), "Cat")
+            complete, plates = node.fully_observed, _enclosing([node.per]) - attributes
+        observed = 0.0 if node.observed is None else 1.0 if complete else 0.5
+        nodes.add_node(node.name, factor=factor, plates=plates, observed=observed)
+        parents: list[Any] = [*parents_of(node), *(use.node for own in node.inputs for use in own.uses)]
+        parents += [row.table for row in node.rows] if isinstance(node, Variable) else []
+        nodes.add_edges_from((parent.name, node.name) for parent in parents)
     for name, given in graph.likelihoods.items():
         nodes.add_node(name, factor="Given", plates=nodes.nodes[given.variable.name]["plates"], observed=1.0)
         nodes.add_edge(given.variable.name, name)
@@ -83,7 +92,9 @@ def draw(graph: Nodes, ax: Axes | None) -> Axes:
 
 
 def _enclosing(plates: Sequence[Plate]) -> set[str]:
-    return {name for plate in plates if plate is not ONCE for name in (plate.name, *_enclosing(plate.targets))}
+    """The plates, and those that they link to. One that is linked twice is left out, as no one instance holds them."""
+    once = [[target for target in plate.targets if plate.targets.count(target) == 1] for plate in plates]
+    return {plate.name for plate in plates if plate is not ONCE}.union(*map(_enclosing, once))
 
 
 def _is_attribute(plate: Plate, graph: Nodes) -> bool:

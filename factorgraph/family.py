@@ -7,9 +7,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from .factors import Term
+from .sources import Table
 from .tables import TableState
-from .variables import Table
-from .wiring import Term
 
 
 class Family(Protocol):

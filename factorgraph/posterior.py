@@ -4,18 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
-from typing import Any
+from functools import cached_property, reduce
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .blocks import Block, find_blocks, lift, normalise, project, safe_log
+from .blocks import Blocks, find_blocks
+from .checks import location
+from .continuous.distributions import Gamma, Gaussian
+from .continuous.predictions import UNBOUNDED, Moments, Predictor
 from .errors import GraphError
+from .expressions import Expression, GammaVariable, Real
+from .factors import Factor
 from .graph import Graph
+from .indexing import positions
+from .informed import Informed
+from .logs import lift, normalise, project, safe_log
+from .plates import ONCE, reaches_of
+from .sources import Table
 from .tables import Dirichlet
-from .variables import Candidates, Table, Variable
-from .wiring import Factor, blocks_of, factor_instances, wire
+from .variables import Candidates, Variable
+from .wiring import scope_of, wire, with_terms
 
 TIE = 1 - 1e-9
 """Probabilities within this ratio are equal but for rounding."""
@@ -28,6 +38,13 @@ class Categorical:
     probabilities: np.ndarray
     size: int
     candidates: Candidates | None = None
+    best_path: np.ndarray | None = None
+
+    def path(self) -> np.ndarray:
+        """``(instances,)`` a chain's most probable values, taken a whole sequence at a time."""
+        if self.best_path is None:
+            raise GraphError("only a chain has a path, and only under VMP or EP: mode() takes each instance alone")
+        return self.best_path
 
     def mean(self) -> np.ndarray:
         """``(instances, size)`` probabilities, zero outside an instance's candidates."""
@@ -69,18 +86,26 @@ class Categorical:
         return np.append(self.probabilities, 0)[self.candidates.find(instance, value)]
 
 
+class Draws(Protocol):
+    """Joint values of all the latents, from Gibbs or ``Exact``."""
+
+    def __iter__(self) -> Iterator[tuple[float, Sequence[np.ndarray], Mapping[str, Dirichlet]]]:
+        """Each one's chance, its values as each block's beliefs, and the tables given those."""
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Posterior(Mapping[str, Any]):
-    """A ``Dirichlet`` for each table and a ``Categorical`` for each variable, by name.
+    """By name, a ``Dirichlet`` for each table, and a ``Categorical``, ``Gaussian`` or ``Gamma`` for each variable.
 
     Attributes:
-        log_evidence: The ELBO under VMP and CVB0, EP's estimate under EP, and None under Gibbs.
-        changes: How far the tables moved in each pass.
+        log_evidence: The ELBO under VMP and CVB0, EP's estimate under EP, exact under ``Exact``, and None under Gibbs.
+        changes: How far the tables and beliefs moved in each pass.
         details: What the scheduler and the algorithm report, such as ``sub_models`` or ``r_hat``.
+        algorithm: The name of the one that ran.
     """
 
     graph: Graph
-    blocks: Sequence[Block]
+    blocks: Blocks
     beliefs: Sequence[np.ndarray]
     tables: Mapping[str, Dirichlet]
     log_evidence: float | None
@@ -88,50 +113,78 @@ class Posterior(Mapping[str, Any]):
     converged: bool
     changes: Sequence[float] = ()
     details: Mapping[str, Any] = field(default_factory=dict)
+    algorithm: str = "vmp"
+    paths: Mapping[str, np.ndarray] = field(default_factory=dict)
+    moments: Mapping[str, Moments] = field(default_factory=dict)
+    draws: Draws | None = None
 
-    def __getitem__(self, name: str | Table | Variable) -> Any:
+    def __getitem__(self, name: str | Table | Variable | Real | Expression) -> Any:
+        if isinstance(name, Expression):
+            return self._expression(name)
         name = name if isinstance(name, str) else name.name
         if name in self.tables:
             return self.tables[name]
+        if name in self.graph.reals:
+            node = self.graph.reals[name]
+            return _marginals(Gamma if isinstance(node, GammaVariable) else Gaussian, self._moments(node), node.shape)
         if name not in self.graph.variables:
             raise KeyError(f"{name!r} is not in the graph, which has {', '.join(self)}")
-        variable = self.graph.variables[name]
-        held = [(block, own) for block, own in zip(self.blocks, self.beliefs, strict=True) if variable in block.members]
-        if held:
-            probabilities, own = held[0][0].marginal(held[0][1], variable), variable.candidates
+        variable, own = self.graph.variables[name], None
+        if (block := self.blocks.of.get(variable)) is not None:
+            probabilities, own = self.blocks[block].marginal(self.beliefs[block], variable), variable.candidates
         elif variable.fully_observed:
-            probabilities, own = np.zeros((variable.per.size, variable.over.size)), None
+            probabilities = np.zeros((variable.per.size, variable.over.size))
         else:
-            probabilities, own = self.predictive(name), None
+            probabilities = self.predictive(name)
         if variable.observed is not None:
             seen = variable.observed[own.instance] if own else variable.observed[:, None]
             values = own.values if own else np.arange(variable.over.size)
             probabilities = np.where(seen >= 0, seen == values, probabilities)
-        return Categorical(probabilities, variable.over.size, own)
+        path = variable.observed if variable.fully_observed else self.paths.get(name)
+        return Categorical(probabilities, variable.over.size, own, path)
 
     def __iter__(self) -> Iterator[str]:
-        return iter([*self.tables, *self.graph.variables])
+        return iter([*self.tables, *(node.name for node in self.graph.drawn)])
 
     def __len__(self) -> int:
-        return len(self.tables) + len(self.graph.variables)
+        return len(self.tables) + len(self.graph.drawn)
 
     def __contains__(self, name: object) -> bool:
-        return name in self.tables or name in self.graph.variables
+        return name in self.tables or name in self.graph.variables or name in self.graph.reals
 
-    def predictive(self, name: str, values: ArrayLike | None = None) -> np.ndarray:
-        """A fresh draw of a variable: ``(instances, over)`` probabilities, or ``(instances,)`` those of ``values``."""
+    def predictive(self, name: str, values: ArrayLike | None = None) -> Any:
+        """A fresh draw of a variable: ``(instances, over)`` probabilities, or ``(instances,)`` those of ``values``.
+
+        For a Gaussian or Gamma variable, it is the distribution of that family with the draw's mean and variance.
+        """
+        if name in self.graph.reals:
+            node = self.graph.reals[name]
+            if values is not None:
+                raise GraphError(f"{name!r} is continuous, so its values have no probabilities: leave them out")
+            moments = self._predictor.variable(node, slice(None))
+            return _marginals(Gamma if isinstance(node, GammaVariable) else Gaussian, moments, node.shape)
         variable = self.graph.variables[name]
+        if values is None and variable.inputs:
+            return self._predictor.levels(variable)
         if values is None:
             each = [self.predictive(name, np.full(variable.per.size, value)) for value in range(variable.over.size)]
             return np.column_stack(each)
         values = np.asarray(values)
         if values.shape != (variable.per.size,) or not np.all((values >= 0) & (values < variable.over.size)):
             raise GraphError(f"{name!r} needs {variable.per.size} values from 0 to {variable.over.size - 1}")
-        factor, entries = wire(variable, self.blocks, slice(None), values)
-        per_key = np.einsum("kos,ko->ks", self._chances(factor), factor.joint_of_others(dict(enumerate(self.beliefs))))
-        beliefs = project(self.beliefs[factor.block], factor.projection)
-        per_entry = np.einsum("es,es->e", per_key[entries.key], beliefs[entries.row])
-        return per_entry if entries.source is None else np.bincount(entries.source, per_entry, variable.per.size)
+        if variable.inputs:
+            return self.predictive(name)[np.arange(len(values)), values]
+        found = np.zeros(len(values))
+        for draw in variable.draws:
+            for frame in scope_of(draw, self.blocks, values=values).frames(draw.instances, len(variable.rows)):
+                factor, entries, total = with_terms(draw, frame), frame.entries, 0.0
+                for chance, beliefs, tables in self.draws or [(1.0, self.beliefs, self.tables)]:
+                    others = factor.joint_of_others(dict(enumerate(beliefs)))
+                    per_key = np.einsum("kos,ko->ks", _chances(factor, tables), others)
+                    main = project(beliefs[factor.block], factor.projection)
+                    total += chance * np.einsum("es,es->e", per_key[entries.key], main[entries.row])
+                found += np.bincount(positions(frame.instances, len(values)), total, len(values))
+        return found
 
     def log_joint(self, name: str, graph: Graph | None = None) -> np.ndarray:
         """``(instances, values)`` the log probability of each value of a latent together with its observations.
@@ -154,27 +207,67 @@ class Posterior(Mapping[str, Any]):
         beliefs = [normalise(logs) if b == main else np.ones((1, 1)) for b in range(len(blocks))]
         return replace(self, graph=graph, blocks=blocks, beliefs=beliefs)
 
-    def _held(self, name: str, graph: Graph) -> tuple[list[Block], int, np.ndarray]:
+    def _held(self, name: str, graph: Graph) -> tuple[Blocks, int, np.ndarray]:
         """The graph's blocks, the one that holds a latent, and the ``(rows, width)`` log joint of its states."""
-        blocks, latent = find_blocks(graph), graph.variables[name]
-        main = next((b for b, block in enumerate(blocks) if latent in block.columns and not block.candidates), None)
-        joined = {variable: blocks_of(variable, blocks) for variable in graph.variables.values()}
-        if main is None or any(main in own and len(own) > 1 for own in joined.values()):
-            raise GraphError(f"{name!r} must be a latent that has no candidates and meets no latent of another plate")
+        blocks = find_blocks(graph, chained=False)
+        main = blocks.of.get(graph.variables[name])
+        wired = [own for draw, _ in Informed(graph, blocks).draws() for own in wire(draw, blocks)]
+        wired = [(factor, entries) for factor, entries in wired if main in factor.blocks]
+        if main is None or blocks[main].candidates or graph.reals or any(factor.others for factor, _ in wired):
+            raise GraphError(
+                f"{name!r} must be a discrete graph's latent that has no candidates and meets no other latent instance"
+            )
         block, offset = blocks[main], blocks[main].offset()
         logs = np.zeros((block.rows, block.width)) if offset is None else np.array(offset)
-        for variable in (variable for variable, own in joined.items() if own == [main]):
-            factor, entries = wire(variable, blocks, factor_instances(variable, blocks))
-            logs += entries.to_rows(lift(safe_log(self._chances(factor)[:, 0]), factor.projection))
+        for factor, entries in wired:
+            logs += entries.to_rows(lift(safe_log(_chances(factor, self.tables)[:, 0]), factor.projection))
         return blocks, main, logs
 
-    def _chances(self, factor: Factor) -> np.ndarray:
-        """The factor's probabilities on its grid, with tables at their means."""
-        tables = [(self.tables[term.table], term.cells) for term in factor.terms]
-        means = [table.mean(*np.unravel_index(cells, table.cells.table.shape)) for table, cells in tables]
-        return reduce(np.add, factor.branch_chances(means))
+    @cached_property
+    def _predictor(self) -> Predictor:
+        return Predictor(self.blocks, self.beliefs.__getitem__, self._moments)
+
+    def _moments(self, node: Real) -> Moments:
+        """Those that the run found, the observed values, and predictions for the rest."""
+        known = vars(self).setdefault("_known", {})
+        if node not in known:
+            mean, variance = self.moments.get(node.name, np.full((2, node.per.size), np.nan))
+            if node.observed is not None:
+                mean, variance = np.where(node.seen, node.observed, mean), np.where(node.seen, 0, variance)
+            if (missing := np.isnan(mean)).any():
+                predicted = self._predictor.variable(node, np.flatnonzero(missing))
+                mean, variance = np.where(missing, predicted, (mean, variance))
+            known[node] = mean, variance
+        return known[node]
+
+    def _expression(self, expression: Expression) -> Gaussian:
+        """A sum of Gaussian variables, on the first plate of the graph from which all that it uses is reached."""
+        if any(self.graph.reals.get(use.node.name) is not use.node for use in expression.uses):
+            raise GraphError(f"{expression!r} uses a variable of another graph")
+        sizes = {m.coefficient.size for m in expression.monomials} - {1}
+        for plate in (ONCE, *self.graph.plates.values()):
+            try:
+                reaches_of(expression.given, plate)
+            except GraphError:
+                continue
+            if sizes <= {plate.size}:
+                fitted = location(expression, (plate.size,), "the expression")
+                return _marginals(Gaussian, self._predictor.expression(fitted, plate), (plate.size,))
+        raise GraphError(f"no plate of the graph has one instance for each value of {expression!r}")
 
     def __repr__(self) -> str:
         state = "converged" if self.converged else "stopped"
         evidence = "" if self.log_evidence is None else f", log evidence {self.log_evidence:.6g}"
-        return f"<Posterior of {', '.join(self)}: {state} after {self.iterations} passes{evidence}>"
+        return f"<Posterior of {', '.join(self)}: {self.algorithm} {state} after {self.iterations} passes{evidence}>"
+
+
+def _chances(factor: Factor, tables: Mapping[str, Dirichlet]) -> np.ndarray:
+    """The factor's probabilities on its grid, with tables at their means."""
+    own = [(tables[term.table], term.cells) for term in factor.terms]
+    means = [table.mean(*np.unravel_index(cells, table.cells.table.shape)) for table, cells in own]
+    return reduce(np.add, factor.branch_chances(means))
+
+
+def _marginals(family: Any, moments: Moments, shape: tuple[int, ...]) -> Any:
+    mean, variance = (own.reshape(shape) for own in moments)
+    return family(mean, np.where(variance < UNBOUNDED**0.9, variance, np.inf))

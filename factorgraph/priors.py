@@ -94,6 +94,11 @@ class Diagonal(Prior):
         diagonal_axis(table)
 
 
+def learns(prior: Prior) -> bool:
+    """Whether a prior is fitted to its table."""
+    return type(prior).refit is not Prior.refit
+
+
 def dense_prior(prior: Prior, table: Layout) -> np.ndarray:
     """``(*per, over)`` every pseudo-count of a table's prior."""
     require_memory(32 * prod(table.shape), f"listing every cell of table {table.name!r}")

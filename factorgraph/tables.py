@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import coo_array
-from scipy.special import betaincinv
+from scipy.special import betainc, betaincinv
 
 from .cells import Cells, Index, Layout, log_beta_ratio
 from .errors import GraphError
+from .factors import Term
 from .indexing import flat_index
-from .priors import Prior, dense_prior
+from .memory import require_memory
+from .priors import Prior, dense_prior, learns
 from .sampling import draw_dirichlet
-from .variables import Table
-from .wiring import Term
+from .sources import Table
 
 SETTLING_STEPS = 10
 
@@ -28,11 +29,23 @@ Place = tuple[np.ndarray, np.ndarray]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dirichlet(Prior):
-    """A table's posterior: its ``prior``, as learned, plus expected ``stored`` counts. It can be another's prior."""
+    """A table's posterior: its ``prior``, as learned, plus expected ``stored`` counts. It can be another's prior.
+
+    Under Gibbs and ``Exact`` it is a mixture: ``draws`` has the counts of each, with these ``chances``. The mean,
+    intervals and samples are the mixture's.
+    """
 
     cells: Cells
     prior: Prior
     stored: np.ndarray
+    draws: np.ndarray | None = None
+    chances: np.ndarray | None = None
+
+    def components(self) -> Iterator[tuple[float, Dirichlet]]:
+        """The mixture's Dirichlets, each with its chance."""
+        if self.draws is None or self.chances is None:
+            return iter([(1.0, self)])
+        return ((c, Dirichlet(self.cells, self.prior, own)) for c, own in zip(self.chances, self.draws, strict=True))
 
     @cached_property
     def pseudo_counts(self) -> np.ndarray:
@@ -46,6 +59,8 @@ class Dirichlet(Prior):
 
     def mean(self, *index: ArrayLike) -> np.ndarray:
         """``(*per, over)`` expected probabilities, or those at one index array for each plate."""
+        if self.draws is not None:
+            return reduce(np.add, (chance * own.mean(*index) for chance, own in self.components()))
         if not index:
             return self.pseudo_counts / self.pseudo_counts.sum(axis=-1, keepdims=True)
         arrays = tuple(np.asarray(along) for along in index)
@@ -53,11 +68,30 @@ class Dirichlet(Prior):
 
     def interval(self, mass: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
         """``(*per, over)`` the ends of each probability's central credible interval."""
-        return beta_interval(self.pseudo_counts, mass)
+        if self.draws is None:
+            return beta_interval(self.pseudo_counts, mass)
+        from scipy.optimize.elementwise import find_root
+
+        require_memory(32.0 * len(self.draws) * self.pseudo_counts.size, f"the intervals of {self.cells.table.name!r}")
+        each = np.array([own.pseudo_counts for _, own in self.components()])
+        own, rest = (a.reshape(len(each), -1) for a in (each, np.maximum(each.sum(-1, keepdims=True) - each, 1e-300)))
+
+        def excess(end: np.ndarray, cell: np.ndarray, share: np.ndarray) -> np.ndarray:
+            return self.chances @ betainc(own[:, cell.astype(int)], rest[:, cell.astype(int)], end) - share
+
+        ends = (
+            find_root(excess, (0, 1), args=(np.arange(own.shape[1]), s), tolerances={"xatol": 1e-9})
+            for s in tails(mass)
+        )
+        low, high = (end.x.reshape(each.shape[1:]) for end in ends)
+        return low, high
 
     def sample(self, seed: int | np.random.Generator = 0) -> np.ndarray:
         """``(*per, over)`` one draw."""
-        return draw_dirichlet(self.pseudo_counts, np.random.default_rng(seed))
+        rng, own = np.random.default_rng(seed), self
+        if self.draws is not None:
+            own = Dirichlet(self.cells, self.prior, self.draws[rng.choice(len(self.draws), p=self.chances)])
+        return draw_dirichlet(own.pseudo_counts, rng)
 
     def cell(self, table: Layout, index: Index) -> np.ndarray:
         return self.prior.cell(self.cells.table, index) + self.cells.at(self.stored, index)
@@ -153,9 +187,8 @@ class TableState:
         return Dirichlet(self.cells, self.prior, self.counts)
 
     def saved(self) -> dict[str, np.ndarray]:
-        learns = type(self.prior).refit is not Prior.refit
         return {"": self.counts} | {
-            name: v for name, v in vars(self.prior).items() if learns and isinstance(v, np.ndarray)
+            name: v for name, v in vars(self.prior).items() if learns(self.prior) and isinstance(v, np.ndarray)
         }
 
     def restored(self, saved: Mapping[str, np.ndarray]) -> TableState:
@@ -167,4 +200,12 @@ class TableState:
 def beta_interval(pseudo_counts: np.ndarray, mass: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
     """The ends of each probability's central credible interval, for rows of Dirichlet pseudo-counts."""
     rest = np.maximum(pseudo_counts.sum(axis=-1, keepdims=True) - pseudo_counts, 1e-300)
-    return betaincinv(pseudo_counts, rest, (1 - mass) / 2), betaincinv(pseudo_counts, rest, (1 + mass) / 2)
+    low, high = (betaincinv(pseudo_counts, rest, share) for share in tails(mass))
+    return low, high
+
+
+def tails(mass: float) -> tuple[float, float]:
+    """The shares of a distribution that lie below each end of its central interval."""
+    if not 0 <= mass <= 1:
+        raise GraphError(f"an interval's mass is a share from 0 to 1, such as 0.9, not {mass}")
+    return (1 - mass) / 2, (1 + mass) / 2

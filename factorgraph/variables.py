@@ -1,102 +1,23 @@
-"""The nodes of a graph: Dirichlet tables, categorical variables, and what a variable is drawn from."""
+"""Categorical variables and chains, and the collection of a graph's nodes."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
 
-from .cells import Layout
 from .errors import GraphError
-from .indexing import distinct, index_type
-from .plates import ONCE, Plate, Route
-from .priors import Prior
+from .expressions import Expression, Real, Threshold
+from .indexing import Selection, distinct, index_type
+from .plates import ONCE, Link, Plate, Reach, Selector, reaches_of
+from .sources import Known, Row, Source, Table, components, subscript
 
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Table(Layout):
-    """One Dirichlet-distributed probability vector ``over`` a plate for each combination of the ``per`` plates."""
-
-    prior: Prior
-
-    def __getitem__(self, indices: Plate | Variable | tuple[Plate | Variable, ...]) -> Row:
-        """The row chosen, along each ``per`` plate, by that plate's link or by a variable's value."""
-        indices = indices if isinstance(indices, tuple) else (indices,)
-        if len(indices) != len(self.per):
-            raise GraphError(
-                f"table {self.name!r} is per ({_names(self.per)}), so it takes {len(self.per)} indices, "
-                f"not {len(indices)}"
-            )
-        for index, plate in zip(indices, self.per, strict=True):
-            _check_index(index, f"table {self.name!r}")
-            if range_of(index) is not plate:
-                raise GraphError(
-                    f"table {self.name!r} needs an index over {plate.name!r} where it is given {index.name!r}, "
-                    f"which is over {range_of(index).name!r}; its plates are ({_names(self.per)})"
-                )
-        return Row(self, indices)
-
-    def __repr__(self) -> str:
-        return f"{self.name}{_subscript(self.per)} ~ Dirichlet({self.prior!r}) over {self.over.name}"
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Row:
-    """A row of a table, as in ``confusion[workers, truth]``."""
-
-    table: Table
-    given: tuple[Plate | Variable, ...]
-
-    @property
-    def over(self) -> Plate:
-        return self.table.over
-
-    def __repr__(self) -> str:
-        return self.table.name + _subscript(self.given)
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Known:
-    """A distribution with nothing to learn: ``probability(value, *given)``, on integer arrays that broadcast."""
-
-    over: Plate
-    probability: Callable[..., np.ndarray | float]
-    given: tuple[Plate | Variable, ...] = ()
-    name: str = "known"
-
-    def __post_init__(self) -> None:
-        for index in self.given:
-            _check_index(index, f"Known {self.name!r}")
-
-    def __repr__(self) -> str:
-        return self.name + _subscript(self.given)
-
-
-class Switch:
-    """A mixture: each instance draws a branch from ``gate``, and its value from that branch.
-
-    A branch is a table row, a ``Known`` distribution, or a variable, whose value is copied. The choice is summed out.
-    """
-
-    def __init__(self, gate: Row | Table, *branches: Row | Table | Known | Variable) -> None:
-        self.gate = gate[()] if isinstance(gate, Table) else gate
-        self.branches = tuple(_as_branch(branch) for branch in branches)
-        if self.gate.over.size != len(branches):
-            raise GraphError(
-                f"gate {self.gate.table.name!r} is over {self.gate.over.size} values, "
-                f"but the switch has {len(branches)} branches"
-            )
-        self.over = self.branches[0].over
-        for branch in self.branches:
-            if branch.over is not self.over:
-                raise GraphError(f"branch {branch!r} is over {branch.over.name!r}, not {self.over.name!r} as the first")
-        self.given = tuple(index for source in (self.gate, *self.branches) for index in source.given)
-
-    def __repr__(self) -> str:
-        return f"Switch({self.gate!r}: {' | '.join(map(repr, self.branches))})"
+LISTED_AT_MOST = 2**20
+"""A ``Known`` function is listed, to check it, for as many instances as give this many probabilities."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,50 +62,112 @@ class Candidates:
         return np.where((place < end) & (self.values.take(place, mode="clip") == value), place, -1)
 
 
+class Draw(NamedTuple):
+    """Some instances of a variable, and what they are drawn from."""
+
+    variable: Variable
+    source: Source
+    instances: Selection
+
+
 @dataclass(frozen=True, eq=False, repr=False)
-class Variable:
+class Variable(Selector):
     """One categorical variable for each instance of ``per``. ``observed`` is -1 where the value is unknown."""
 
     name: str
-    source: Row | Known | Switch
+    source: Source | Threshold
     per: Plate
     observed: np.ndarray | None = None
     weights: np.ndarray | None = None
     candidates: Candidates | None = None
 
     @property
-    def over(self) -> Plate:
+    def over(self) -> Plate:  # type: ignore[override]
         return self.source.over
 
     @cached_property
     def fully_observed(self) -> bool:
         return self.observed is not None and bool(self.observed.min(initial=0) >= 0)
 
-    def reach(self, index: Plate | Variable) -> Reach:
-        """How its instances reach one of its source's indices, or itself."""
-        return Reach(index, self.per.route(index if isinstance(index, Plate) else index.per))
+    def reach(self, plate: Plate, links: Sequence[str] = ()) -> Reach:
+        return Reach(self, plate.route(self.per, links))
+
+    @property
+    def draws(self) -> list[Draw]:
+        """Its discrete factors. A threshold has none."""
+        return [] if isinstance(self.source, Threshold) else [Draw(self, self.source, slice(0, self.per.size))]
+
+    @property
+    def inputs(self) -> tuple[Expression, ...]:
+        """The expressions that it depends on. Only a threshold has any."""
+        return self.source.inputs if isinstance(self.source, Threshold) else ()
 
     @property
     def parents(self) -> list[Variable]:
-        return list(dict.fromkeys(index for index in self.source.given if isinstance(index, Variable)))
+        return parents_of(self)
 
     @property
     def rows(self) -> list[Row]:
         """The table rows that it is drawn from."""
-        sources = (self.source.gate, *self.source.branches) if isinstance(self.source, Switch) else (self.source,)
-        return [source for source in sources if isinstance(source, Row)]
+        return [source for draw in self.draws for source in components(draw.source) if isinstance(source, Row)]
+
+    def listed(self, known: Known) -> tuple[np.ndarray, bool]:
+        """A source's distributions, for every value of its latent parents, and whether those are all of them."""
+        reaches = reaches_of(known.given, self.per)
+        latent = [r for r in reaches if isinstance(r.node, Variable) and not r.node.fully_observed]
+        sizes = [reach.over.size for reach in latent]
+        instances = self.per.size if len(latent) < len(reaches) else 1
+        count = min(instances, LISTED_AT_MOST // (prod(sizes) * self.over.size))
+        if not count:
+            return np.zeros((0, self.over.size)), False
+        instance, *states = np.indices((count, *sizes), sparse=True)
+
+        def lookup(reach: Reach) -> np.ndarray:
+            if reach in latent:
+                return states[latent.index(reach)]
+            at = self.per.along(reach.route, instance)
+            return at if isinstance(reach.node, Plate) else reach.node.observed[at]
+
+        return known.distributions(self.per, lookup), count == instances
 
     def __repr__(self) -> str:
         seen = "latent" if self.observed is None else "observed" if self.fully_observed else "partly observed"
         notes = [seen, *["weighted"] * (self.weights is not None), *["own candidates"] * (self.candidates is not None)]
-        return f"{self.name}{_subscript(() if self.per is ONCE else (self.per,))} ~ {self.source!r}: {', '.join(notes)}"
+        sources = ", then ".join(repr(draw.source) for draw in self.draws) or repr(self.source)
+        return f"{self.name}{subscript(() if self.per is ONCE else (self.per,))} ~ {sources}: {', '.join(notes)}"
 
 
-class Reach(NamedTuple):
-    """One index of a factor: a plate or a variable, and the route to the instance of it that is meant."""
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Chain(Variable):
+    """A Markov chain in each sequence. ``source`` is the transition, in which the plate of states is the last value.
 
-    node: Plate | Variable
-    route: Route
+    Attributes:
+        sequence: ``(per,)`` the sequence of each instance.
+        previous: Leads to the instance before, which is -1 at the start of a sequence.
+    """
+
+    source: Row | Known
+    first: Source
+    sequence: np.ndarray
+    previous: Link
+
+    @property
+    def before(self) -> Reach:
+        return Reach(self, (self.previous,))
+
+    @cached_property
+    def draws(self) -> list[Draw]:
+        source, starts = self.source, self.previous.indices < 0
+        given = tuple(self.before if selector is self.over else selector for selector in source.given)
+        step = Row(source.table, given) if isinstance(source, Row) else Known(self.over, source.probability, given)
+        return [Draw(self, self.first, np.flatnonzero(starts)), Draw(self, step, np.flatnonzero(~starts))]
+
+    @cached_property
+    def gaps(self) -> np.ndarray:
+        """The positions, from 0 to the plate's size, at which it can be cut with every sequence whole."""
+        own = np.arange(self.per.size + 1)
+        earliest = np.append(np.where(self.previous.indices < 0, own[:-1], self.previous.indices), self.per.size)
+        return np.flatnonzero(np.minimum.accumulate(earliest[::-1])[::-1] == own)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -200,37 +183,24 @@ class Likelihood:
 
 
 class Nodes:
-    """A graph's contents by name, in the order in which they were added."""
+    """A graph's contents by name, in the order in which they were added. ``drawn`` has the variables of both kinds."""
 
     def __init__(self) -> None:
         self.plates: dict[str, Plate] = {}
         self.tables: dict[str, Table] = {}
         self.variables: dict[str, Variable] = {}
+        self.reals: dict[str, Real] = {}
         self.likelihoods: dict[str, Likelihood] = {}
+        self.drawn: list[Variable | Real] = []
 
 
-def range_of(index: Plate | Variable) -> Plate:
-    """The plate whose instances an index stands for."""
-    return index.over if isinstance(index, Variable) else index
+def given_to(node: Variable | Real) -> list[Selector]:
+    """Every selector in the factors of a variable."""
+    sources = [draw.source for draw in node.draws] if isinstance(node, Variable) else []
+    return [selector for source in (*sources, *node.inputs) for selector in source.given]
 
 
-def _as_branch(branch: Row | Table | Known | Variable) -> Row | Known:
-    if isinstance(branch, Variable):
-        return Known(branch.over, np.equal, (branch,), "copy")
-    return branch[()] if isinstance(branch, Table) else branch
-
-
-def _check_index(index: object, owner: str) -> None:
-    if not isinstance(index, Plate | Variable):
-        raise GraphError(
-            f"{owner} is indexed by plates and by variables made before it, not by {type(index).__name__}; "
-            "a variable cannot depend on itself or on a later one, as that would be a cycle"
-        )
-
-
-def _names(nodes: Sequence[Plate | Variable]) -> str:
-    return ", ".join(node.name for node in nodes)
-
-
-def _subscript(nodes: Sequence[Plate | Variable]) -> str:
-    return f"[{_names(nodes)}]" if nodes else ""
+def parents_of(node: Variable | Real) -> list[Variable]:
+    """The other categorical variables that a variable depends on."""
+    reached = (reach.node for reach in reaches_of(given_to(node), node.per))
+    return list(dict.fromkeys(parent for parent in reached if isinstance(parent, Variable) and parent is not node))

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from factorgraph.graph import Graph
-from factorgraph.variables import Known
+from factorgraph.sources import Known
 
 
 def accuracy_graph(judgments: np.ndarray, log_odds: np.ndarray, shifts: np.ndarray, log_prior: np.ndarray) -> Graph:

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.special import xlogy
 
+from factorgraph.factors import times
 from factorgraph.memory import require_memory
-from factorgraph.wiring import times
 
 from .crowd import Crowd
 

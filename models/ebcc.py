@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from factorgraph.blocks import normalise
 from factorgraph.graph import Graph
 from factorgraph.indexing import distinct
+from factorgraph.logs import normalise
 
 from .crowd import Crowd
 from .learned_priors import Pooled

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from factorgraph.blocks import normalise_groups, safe_log
 from factorgraph.graph import Graph
 from factorgraph.indexing import combinations, expand, representatives
+from factorgraph.logs import normalise_groups, safe_log
 from factorgraph.memory import require_memory
 from factorgraph.posterior import Categorical, Posterior
 

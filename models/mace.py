@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from factorgraph.graph import Graph
-from factorgraph.variables import Known, Switch
+from factorgraph.sources import Known, Switch
 
 from .crowd import Crowd
 from .model import Model

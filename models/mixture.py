@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from factorgraph.blocks import safe_log
 from factorgraph.graph import Graph
+from factorgraph.logs import safe_log
 
 
 def mixture(likelihoods: np.ndarray, prior: ArrayLike) -> Graph:

@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from factorgraph.graph import Graph
-from factorgraph.variables import Candidates, Known, Switch
+from factorgraph.sources import Known, Switch
+from factorgraph.variables import Candidates
 
 from .crowd import Crowd
 

@@ -20,8 +20,11 @@ def checkpoint_path(folder: Path, graph: Graph, tables: Mapping[str, Family], *s
     facts = [graph, *settings, *(own for table in tables.values() for own in table.expectations(None))]
     facts += [link.indices for plate in graph.plates.values() for link in plate.links]
     facts += [given.logs for given in graph.likelihoods.values()]
-    for variable in graph.variables.values():
-        facts += [variable.observed, variable.weights, variable.candidates and variable.candidates.values]
+    facts += [variable.candidates and variable.candidates.values for variable in graph.variables.values()]
+    for node in graph.drawn:
+        monomials = [monomial for expression in node.inputs for monomial in expression.monomials]
+        facts += [array for m in monomials for array in (m.coefficient, *(options for _, options in m.picks))]
+        facts += [node.observed, node.weights, getattr(node, "sequence", None)]
     digest = hashlib.sha256()
     for fact in facts:
         digest.update(np.ascontiguousarray(fact).data if isinstance(fact, np.ndarray) else repr(fact).encode())

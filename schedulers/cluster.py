@@ -10,15 +10,18 @@ import numpy as np
 from distributed import Client
 
 from factorgraph.algorithms import MessagePassing
-from factorgraph.algorithms.gibbs import Chain, Sampler
-from factorgraph.blocks import find_blocks, starting_beliefs
+from factorgraph.algorithms.gibbs import Sampler, Trace
+from factorgraph.blocks import Blocks, find_blocks
 from factorgraph.errors import GraphError
 from factorgraph.graph import Graph
+from factorgraph.informed import Informed
 from factorgraph.plates import Plate
 from factorgraph.posterior import Categorical, Posterior
+from factorgraph.starts import starting_beliefs
 
 from .actors import Actors
-from .cut import Cut, build_parts, stacked_cut
+from .building import build_parts
+from .cut import Cut, stacked_cut
 from .hosts import Hosts
 from .loop import Callback, Loop
 from .part import Part
@@ -52,7 +55,7 @@ class Cluster(Scheduler):
 
     def chains(
         self, sampler: Sampler, seeds: Sequence[np.random.SeedSequence], callback: Callback | None
-    ) -> list[Chain]:
+    ) -> list[Trace]:
         return self.client.gather([self.client.submit(sampler.chain, seed, pure=False) for seed in seeds])
 
     def run_partitions(
@@ -78,13 +81,21 @@ class Cluster(Scheduler):
         plate, count = self.cut if isinstance(self.cut, str) else self.cut.name, len(partitions)
         builders = [partial(_compile, graph_of, plate, p, count, algorithm, seed) for p in range(count)]
         with closing(Actors(self.client, partitions, builders)) as hosts:
-            session, blocks = Session(skeleton.tables, hosts, count), find_blocks(skeleton)
+            session, blocks = Session(skeleton.tables, hosts, count), _blocks(skeleton, algorithm)
 
             def gather() -> tuple[Posterior, list[Any]]:
-                posterior = gather_posterior(skeleton, blocks, session, loop, {"cut": plate, "jobs": count})
+                posterior = gather_posterior(skeleton, blocks, session, loop, algorithm, {"cut": plate, "jobs": count})
                 return posterior, hosts.apply(partial(_finish, graph_of, finish, posterior))
 
             return loop.run(session, gather)
+
+
+def _blocks(graph: Graph, algorithm: MessagePassing) -> Blocks:
+    for node in (node for node in graph.drawn if node.inputs):
+        raise GraphError(
+            f"{node.name!r} is continuous, so its graph runs whole with Cluster.run, and not in partitions"
+        )
+    return find_blocks(graph, keep_logic=algorithm.hears_logs)
 
 
 def _given(part: Part, data: None) -> Part:
@@ -95,17 +106,18 @@ def _compile(
     graph_of: Builder, plate: str, number: int, parts: int, algorithm: MessagePassing, seed: int, data: Any
 ) -> Part:
     graph, given = graph_of(data)
-    blocks, size = find_blocks(graph), graph.plates[plate].size
-    cut = Cut(graph.plates[plate], np.where(np.arange(parts + 1) > number, size, 0))
+    blocks, size = _blocks(graph, algorithm), graph.plates[plate].size
+    cut = Cut(graph.plates[plate], np.where(np.arange(parts + 1) > number, size, 0), apart=True)
     start = starting_beliefs(graph, blocks, given, np.random.default_rng([seed, number]))
-    part = build_parts(graph, blocks, algorithm, cut, start)[number]
+    informed = Informed(graph, blocks, assumed=[latent for latent in blocks.of if not cut.reaches(latent.per)])
+    part = build_parts(informed, algorithm, cut, start)[number]
     if part.envelopes:
         raise GraphError(f"a graph runs in partitions only if each factor on {plate!r} has a latent on that plate")
     return part
 
 
 def _finish(graph_of: Builder, finish: Callable[..., Any], posterior: Posterior, part: Part, data: Any) -> Any:
-    blocks = find_blocks(graph_of(data)[0])
+    blocks = _blocks(graph_of(data)[0], part.algorithm)
     beliefs = {
         member.name: Categorical(block.marginal(np.concatenate(held), member), member.over.size, member.candidates)
         for block, held in zip(blocks, part.beliefs(range(len(blocks))).values(), strict=True)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import product
 
 from factorgraph.indexing import positions
-from factorgraph.variables import Table
+from factorgraph.sources import Table
 
 from .hosts import Threads
 from .part import Part
@@ -21,15 +21,15 @@ class InTurn(Session):
         self.members: Sequence[Part] = hosts.parts
         self.local_steps = local_steps
 
-    def advance(self) -> None:
+    def advance(self, watching: bool) -> float:
         if self.changes:
             for part in self.members[1:]:
                 self._visit(part)
-        super().advance()
+        return super().advance(watching)
 
     def _visit(self, part: Part) -> None:
         post = self.hosts.post
-        blocks = sorted({factor.block for factor in part.factors} - part.published)
+        blocks = sorted({factor.block for factor in part.factors} - part.published.keys())
         tables = {term.table for factor in part.factors for term in factor.terms}
         chunks = {guest: chunk for owner in self.members for chunk, guests in owner.guests.items() for guest in guests}
         envelopes = [visit.envelope for block in blocks for visit in part.visits[block]]

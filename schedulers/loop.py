@@ -1,7 +1,7 @@
 """The loop of passes: convergence, checkpoints, and recovery from a lost process."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -14,6 +14,9 @@ Result = TypeVar("Result")
 
 MOST_LOSSES = 3
 """How often one stretch of passes may lose a process before the run gives up."""
+
+NEARLY = 3
+"""Comparing every belief costs a tenth of a pass, so it begins once the tables are within this many tolerances."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ Callback = Callable[[Progress], object]
 
 @dataclass(frozen=True)
 class Loop:
-    """Passes until no table moves by ``tolerance``. A snapshot is kept every ``checkpoint_seconds``."""
+    """Passes until no table and no belief moves by ``tolerance``. A snapshot is kept every ``checkpoint_seconds``."""
 
     max_iterations: int
     tolerance: float
@@ -39,7 +42,8 @@ class Loop:
     checkpoint_seconds: float = 60.0
 
     def converged(self, session: Session) -> bool:
-        return len(session.changes) > 1 and session.changes[-1] < self.tolerance
+        changes = session.changes
+        return len(changes) > 1 and changes[-1] < self.tolerance and self._watching(session, changes[:-1])
 
     def run(self, session: Session, finish: Callable[[], Result], path: Path | None = None) -> Result:
         """Take passes, then return what ``finish`` gathers from the parts. ``path`` is the checkpoint."""
@@ -64,8 +68,11 @@ class Loop:
                 if losses > MOST_LOSSES:
                     raise
 
+    def _watching(self, session: Session, changes: Sequence[float]) -> bool:
+        return not session.tables or min(changes, default=1.0) < NEARLY * self.tolerance
+
     def _pass(self, session: Session) -> bool:
-        session.sweep()
+        session.sweep(self._watching(session, session.changes))
         done = len(session.changes)
         if self.callback:
             self.callback(Progress(done, self.max_iterations, session.changes[-1], session.log_evidence))

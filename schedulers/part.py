@@ -1,21 +1,24 @@
 """A part: the sub-models of one process, stacked, with the steps that they take in a pass.
 
 Each row of a block is merged by one part, its owner. Other parts whose factors touch the row ``send`` it their
-messages; the owner adds them in ``merge`` and replies with the beliefs, which they ``collect`` as counts. A block that
-is a factor's second latent is owned by part 0, which hears from every part and publishes its beliefs to all.
+messages; the owner adds them in ``merge`` and replies with the beliefs, which they ``collect`` as counts. A published
+block is shared out in the same way. Its owners also hear the other messages to their rows, through a ``Halo``, and
+announce each row's beliefs to the parts that touch it.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
+from factorgraph.factors import Term
 from factorgraph.indexing import Selection
 from factorgraph.updates import Chunk, Step, Tile, Updates
-from factorgraph.wiring import Term
 
+from .halo import Halo
 from .post import COORDINATOR, Address, Post
 
 
@@ -55,6 +58,10 @@ class Part(Updates):
         self.guests: dict[Chunk, list[Envelope]] = defaultdict(list)
         self.visits: list[list[Visit]] = [[] for _ in self.chunks]
         self.envelopes: dict[tuple[int, int, int], tuple[int, int]] = {}
+        self.first_terms = list(accumulate((len(factor.terms) for factor in self.factors), initial=0))
+        self.halos: dict[int, Halo] = {}
+        self.told: dict[int, np.ndarray] = {}
+        self.known: dict[int, np.ndarray] = {}
 
     def run(self, steps: Sequence[Step]) -> Any:
         """Take the steps in turn, and return what the last one returns."""
@@ -64,57 +71,84 @@ class Part(Updates):
         """Its terms, without their grids; then the blocks that it works on, and those that it shares."""
         terms = [replace(term, row=term.row[:0], index=None) for factor in self.factors for term in factor.terms]
         visited = {block for block, visits in enumerate(self.visits) if visits}
-        return terms, {factor.block for factor in self.factors} | self.published, visited | self.published
+        busy = {factor.block for factor in self.factors} | {b for b, chunks in enumerate(self.chunks) if chunks}
+        return terms, busy, visited | self.published.keys()
+
+    def begin(self, blocks: Sequence[int], shared: Collection[int], watching: bool) -> None:
+        """Set up a pass, which ``resume`` takes."""
+        self.passing = self.sweep(blocks, shared if self.parts > 1 else (), watching)
+
+    def resume(self) -> float | None:
+        """Go on until the parts must wait for each other. At the end of the pass, return how far the beliefs moved."""
+        for _ in self.passing:
+            return None
+        return self.moved
 
     def restore(self, saved: Mapping[str, np.ndarray] | None) -> None:
         super().restore(saved)
         for block in self.published:
-            self._publish(block)
+            self._announce(block)
+
+    def listen(self) -> None:
+        """Hear what the other parts announced when they were restored."""
+        for block, halo in self.halos.items():
+            halo.listen(self.known[block])
 
     def send(self, block: int) -> None:
         for visit in self.visits[block]:
             self.mail(visit.envelope, visit.envelope.out, self.message(visit.tiles))
         if block in self.published:
-            self.post.put((self.number, 0, f"told {block}"), self.message_to(block))
+            self.told[block] = self.message_to(block)
+            self.halos[block].tell(self.told[block])
 
     def merge(self, block: int) -> None:
-        first, tellers = 0, range(self.parts if block in self.published else 0)
+        told = self.told.pop(block, None)
+        if told is not None:
+            self.halos[block].gather(told)
         for chunk in self.chunks[block]:
-            rows, first = slice(first, first + chunk.shape[0]), first + chunk.shape[0]
             sent = [(guest.rows, self.post.get_span(guest.out, guest.span)) for guest in self.guests[chunk]]
-            self.update(chunk, sent + [(slice(None), self.post.get((p, 0, f"told {block}"))[rows]) for p in tellers])
+            self.update(block, chunk, sent if told is None else [*sent, (slice(None), told[chunk.rows])])
             for guest in self.guests[chunk]:
                 self.mail(guest, guest.back, chunk.beliefs[guest.rows])
-        self._publish(block)
+        if told is not None:
+            self._announce(block)
 
     def collect(self, block: int) -> None:
         for visit in self.visits[block]:
             self.absorb(visit.tiles, self.post.get_span(visit.envelope.back, visit.envelope.span), lasting=False)
+        if block in self.published:
+            self.halos[block].listen(self.known[block])
 
     def report(self) -> None:
         for term, statistics in enumerate(self.statistics()):
             self.post.put((self.number, COORDINATOR, f"statistics {term}"), statistics)
 
     def expectations(self, factor: int) -> list[Any]:
-        first = sum(len(earlier.terms) for earlier in self.factors[:factor])
         return [
             [self.post.get((COORDINATOR, self.number, f"expectation {t} {n}")) for n in range(term.expectations)]
-            for t, term in enumerate(self.factors[factor].terms, first)
+            for t, term in enumerate(self.factors[factor].terms, self.first_terms[factor])
         ]
 
-    def heard(self, block: int) -> np.ndarray:
-        return self.post.get((0, self.number, f"published {block}"))
+    def announced(self, block: int) -> np.ndarray:
+        return self.known[block]
 
     def tiles(self) -> Iterator[Tile]:
         for chunks, visits in zip(self.chunks, self.visits, strict=True):
-            yield from (tile for tiles in (*(c.tiles for c in chunks), *(v.tiles for v in visits)) for tile in tiles)
+            yield from (
+                tile for tiles in (*(c.tiles + c.steps for c in chunks), *(v.tiles for v in visits)) for tile in tiles
+            )
 
     def mail(self, envelope: Envelope, address: Address, rows: np.ndarray) -> None:
         """Post an envelope's messages, or its reply."""
         self.post.put_span(address, self.envelopes[envelope.block, envelope.guest, envelope.owner], envelope.span, rows)
 
-    def _publish(self, block: int) -> None:
-        if block in self.published and self.chunks[block]:
-            beliefs = np.concatenate([chunk.beliefs for chunk in self.chunks[block]])
-            for part in range(self.parts):
-                self.post.put((0, part, f"published {block}"), beliefs)
+    def _announce(self, block: int) -> None:
+        own = [(chunk.rows, chunk.beliefs if chunk.logs is None else chunk.logs) for chunk in self.chunks[block]]
+        if len(own) == 1 and own[0][1].shape == self.published[block]:
+            self.known[block] = own[0][1]
+        else:
+            if block not in self.known:
+                self.known[block] = np.zeros(self.published[block])
+            for rows, beliefs in own:
+                self.known[block][rows] = beliefs
+        self.halos[block].announce(self.known[block])

@@ -1,8 +1,8 @@
 """What every scheduler does to run a graph, and the simplest one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import count
 from os import PathLike
@@ -11,19 +11,27 @@ from typing import Any
 
 import numpy as np
 
-from factorgraph.algorithms import VMP, Algorithm, Gibbs, MessagePassing
-from factorgraph.algorithms.gibbs import Chain, Sampler
-from factorgraph.blocks import Block, find_blocks, starting_beliefs
+from factorgraph.algorithms import Algorithm, Exact, Gibbs, MessagePassing
+from factorgraph.algorithms.choice import suited
+from factorgraph.algorithms.gibbs import Sampler, Trace
+from factorgraph.blocks import Blocks, find_blocks
+from factorgraph.continuous.wiring import Continuous
 from factorgraph.errors import GraphError
 from factorgraph.graph import Graph
+from factorgraph.informed import Informed
 from factorgraph.posterior import Posterior
+from factorgraph.starts import parted_twins, starting_beliefs
 
+from .building import build_parts
 from .checkpoints import checkpoint_path
-from .cut import WHOLE, Cut, build_parts
+from .cut import WHOLE, Cut
 from .hosts import Hosts, Threads, thread_pools
 from .loop import Callback, Loop, Progress
 from .part import Part
 from .session import Session
+
+GAIN = 0.01
+"""A rise in the log evidence that is more than the error of stopping at a tolerance."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,25 +60,28 @@ class Scheduler:
         checkpoints: str | PathLike[str] | None = None,
         checkpoint_seconds: float = 60.0,
     ) -> Posterior:
-        """Infer the graph's posterior, by default with VMP.
+        """Infer the graph's posterior. With no algorithm named, it takes the one that suits the graph.
 
         Args:
             max_iterations: The most passes; under Gibbs, each chain's sweeps. By default, the algorithm's own.
-            tolerance: Stop once no table row moves by this share of its total in a pass. Zero runs every pass.
+            tolerance: Stop once, in a pass, no table row moves by this share of its total, no probability by this
+                much, and no mean by this many standard deviations. Zero runs every pass.
             seed: Seeds Gibbs, and the noise from which symmetric latents start.
-            start: By name, a variable's starting ``probabilities`` (a row of NaN has none) or a table's starting
-                counts, dense or as a SciPy ``coo_array``.
+            start: By name, a variable's starting ``probabilities`` (a row of NaN has none) or means, or a table's
+                starting counts, dense or as a SciPy ``coo_array``.
             restarts: How many starts to try. The one with the highest evidence is returned.
             callback: Called with a ``Progress`` after each pass.
             checkpoints: A folder to write to every ``checkpoint_seconds``. The same run resumes from it.
         """
-        algorithm = VMP() if algorithm is None else algorithm
+        algorithm = suited(graph) if algorithm is None else algorithm
         if not isinstance(algorithm, Algorithm):
             raise GraphError(f"the algorithm must be an instance such as VMP(), not {algorithm!r}")
         passes = algorithm.iterations if max_iterations is None else max_iterations
         if passes < 1 or restarts < 1 or not tolerance >= 0:
             raise GraphError("max_iterations and restarts must be at least 1, and tolerance at least 0")
         with thread_pools().limit(limits=1):
+            if isinstance(algorithm, Exact):
+                return algorithm.posterior(graph)
             if isinstance(algorithm, Gibbs):
                 if checkpoints is not None or restarts > 1:
                     raise GraphError("Gibbs takes neither checkpoints nor restarts: set its chains instead")
@@ -79,7 +90,8 @@ class Scheduler:
                 return sampler.posterior(graph, self.chains(sampler, seeds, callback))
             loop, rng = Loop(passes, tolerance, callback, checkpoint_seconds), np.random.default_rng(seed)
             folder = None if checkpoints is None else Path(checkpoints)
-            runs = (self._converge(graph, algorithm, loop, start or {}, rng, folder) for _ in range(restarts))
+            converge = partial(self._converge, graph, algorithm, loop, rng, folder)
+            runs = (converge(start) if start else _past_saddles(converge, rng) for _ in range(restarts))
             return max(runs, key=lambda posterior: posterior.log_evidence or 0.0)
 
     def plan(self, graph: Graph) -> Plan:
@@ -96,7 +108,7 @@ class Scheduler:
 
     def chains(
         self, sampler: Sampler, seeds: Sequence[np.random.SeedSequence], callback: Callback | None
-    ) -> list[Chain]:
+    ) -> list[Trace]:
         """One Gibbs chain for each seed."""
         done, total = count(1), sampler.sweeps * len(seeds)
         return [sampler.chain(seed, callback and (lambda: callback(Progress(next(done), total)))) for seed in seeds]
@@ -106,17 +118,20 @@ class Scheduler:
         graph: Graph,
         algorithm: MessagePassing,
         loop: Loop,
-        given: Mapping[str, Any],
         rng: np.random.Generator,
         folder: Path | None,
+        given: Mapping[str, Any],
     ) -> Posterior:
-        blocks, plan = find_blocks(graph), self.plan(graph)
-        start = starting_beliefs(graph, blocks, given, rng)
-        parts = build_parts(graph, blocks, algorithm, plan.cut, start)
+        blocks, plan = find_blocks(graph, keep_logic=algorithm.hears_logs), self.plan(graph)
+        informed, start = Informed(graph, blocks), starting_beliefs(graph, blocks, given, rng)
+        continuous = Continuous(informed, algorithm.name)
+        reals = continuous.build(plan.cut.parts, plan.cut.share, start, rng) if continuous.nodes else None
+        parts = build_parts(informed, algorithm, plan.cut, start, reals)
         known = [array for part in parts for factor in part.factors for array in factor.known]
+        known += [own.vector.mean for own in (reals[0] if reals else ())]
         with closing(self.hosts(plan, parts)) as hosts:
             # Other processes now hold the parts, so this one need not.
-            del parts
+            del parts, reals
             session, path = self.session(graph, hosts, plan.cut.parts), None
             for name in graph.tables.keys() & start.keys():
                 session.tables[name] = session.tables[name].started(start[name])
@@ -125,7 +140,12 @@ class Scheduler:
                     raise GraphError("the in-turn schedule writes no checkpoints: use the parallel one")
                 beliefs = [start[name] for name in graph.variables if name in start]
                 path = checkpoint_path(folder, graph, session.tables, algorithm, plan.cut.bounds, *beliefs, *known)
-            return loop.run(session, lambda: gather_posterior(graph, blocks, session, loop, plan.details), path)
+
+            def gather() -> Posterior:
+                posterior = gather_posterior(graph, blocks, session, loop, algorithm, plan.details)
+                return replace(posterior, moments=continuous.gathered(filter(None, session.everywhere(Part.moments))))
+
+            return loop.run(session, gather, path)
 
 
 @dataclass(frozen=True)
@@ -134,7 +154,7 @@ class Serial(Scheduler):
 
 
 def gather_posterior(
-    graph: Graph, blocks: Sequence[Block], session: Session, loop: Loop, details: Mapping[str, Any]
+    graph: Graph, blocks: Blocks, session: Session, loop: Loop, algorithm: MessagePassing, details: Mapping[str, Any]
 ) -> Posterior:
     """Fetch the beliefs of the graph's blocks from the parts that own them."""
     held = session.everywhere(partial(Part.beliefs, blocks=[b for b, block in enumerate(blocks) if block.rows]))
@@ -147,4 +167,21 @@ def gather_posterior(
     if session.traffic:
         details["bytes_per_pass"] = session.traffic
     evidence, changes = session.log_evidence(), tuple(session.changes)
-    return Posterior(graph, blocks, beliefs, tables, evidence, len(changes), loop.converged(session), changes, details)
+    chains = {block.chain.name: b for b, block in enumerate(blocks) if block.chain is not None}
+    found = session.everywhere(Part.paths) if chains else []
+    paths = {
+        name: np.concatenate([np.zeros(0, int), *(p for own in found for p in own[b])]) for name, b in chains.items()
+    }
+    run = evidence, len(changes), loop.converged(session), changes, details, algorithm.name
+    return Posterior(graph, blocks, beliefs, tables, *run, paths)
+
+
+def _past_saddles(converge: Callable[[Mapping[str, Any]], Posterior], rng: np.random.Generator) -> Posterior:
+    """Converge, and do so again for as long as telling a latent's twin values apart raises the evidence."""
+    best = converge({})
+    while best.converged and (start := parted_twins(best, rng)):
+        again = converge(start)
+        if not (again.log_evidence or 0) > (best.log_evidence or 0) + GAIN:
+            break
+        best = again
+    return best

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from factorgraph.family import Family, at_prior
+from factorgraph.sources import Table
 from factorgraph.updates import Step
-from factorgraph.variables import Table
 
 from .hosts import Hosts
 from .part import Part
@@ -33,7 +33,7 @@ class Session:
     def __init__(self, tables: Mapping[str, Table], hosts: Hosts, parts: int) -> None:
         self.hosts, self.parts = hosts, parts
         terms, busy, shared = zip(*self.everywhere(Part.reached), strict=True)
-        self.rounds = list(Part.order(sorted(set().union(*busy)), set().union(*shared)))
+        self.blocks, self.shared = sorted(set().union(*busy)), set().union(*shared)
         self.tables: dict[str, Family] = {}
         self.places: dict[str, dict[tuple[int, int], Any]] = {}
         for name, table in tables.items():
@@ -55,22 +55,27 @@ class Session:
         self.hosts.call(
             {p: [partial(Part.restore, saved=snapshot.parts[p] if snapshot.parts else None)] for p in range(self.parts)}
         )
+        self.everywhere(Part.listen)
         for name in self.tables:
             self.announce(name)
 
-    def sweep(self) -> None:
-        """One pass: every block in order, then the tables."""
+    def sweep(self, watching: bool) -> None:
+        """One pass: every block in order, then the tables. With ``watching``, its change covers every belief."""
         before, sent = dict(self.tables), self.hosts.traffic
-        self.advance()
+        moved = self.advance(watching)
         self.traffic = self.hosts.traffic - sent
-        self.changes.append(max((self.tables[name].distance(old) for name, old in before.items()), default=0.0))
+        self.changes.append(max([moved, *(self.tables[name].distance(old) for name, old in before.items())]))
 
-    def advance(self) -> None:
-        """Update everything once."""
-        for steps in self.rounds:
-            self.everywhere(*steps)
+    def advance(self, watching: bool) -> float:
+        """Update everything once, and return how far the beliefs moved."""
+        moved = self.everywhere(
+            partial(Part.begin, blocks=self.blocks, shared=self.shared, watching=watching), Part.resume
+        )
+        while moved[0] is None:
+            moved = self.everywhere(Part.resume)
         for name in self.tables:
             self.update(name)
+        return max(moved)
 
     def update(self, name: str, learn: bool = True) -> None:
         """Merge the parts' last statistics of a table, and announce the result."""

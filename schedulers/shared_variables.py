@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from factorgraph.algorithms.gibbs import Chain, Sampler
+from factorgraph.algorithms.gibbs import Sampler, Trace
 from factorgraph.errors import GraphError
 from factorgraph.graph import Graph
 from factorgraph.plates import Plate
@@ -78,9 +78,9 @@ class SharedVariables(Scheduler):
 
     def chains(
         self, sampler: Sampler, seeds: Sequence[np.random.SeedSequence], callback: Callback | None
-    ) -> list[Chain]:
+    ) -> list[Trace]:
         """Whole chains run side by side, since a chain cut into sub-models would only be approximate."""
-        jobs = min(self.jobs(20 * len(sampler.links.first)), len(seeds))
+        jobs = min(self.jobs(20 * len(sampler.joint.links.first)), len(seeds))
         if jobs == 1:
             return super().chains(sampler, seeds, callback)
         from joblib import Parallel, delayed

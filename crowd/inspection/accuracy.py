@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
+from factorgraph.algorithms import VMP
 from factorgraph.models.accuracy import accuracy_graph
 from factorgraph.schedulers import Serial
 
@@ -50,7 +51,11 @@ def estimate(judgments: np.ndarray) -> Accuracy:
         log_odds = record[batch, None] + SHIFTS
         odds = np.exp(log_odds)
         prior = hits * log_odds - (seen[batch, None] + hits + misses) * np.log(1 + odds) + np.log(np.diff(edges))
-        mass = Serial().run(accuracy_graph(judgments[batch], LOG_ODDS, SHIFTS, prior), max_iterations=1)["shift"].mean()
+        mass = (
+            Serial()
+            .run(accuracy_graph(judgments[batch], LOG_ODDS, SHIFTS, prior), VMP(), max_iterations=1)["shift"]
+            .mean()
+        )
         below, rows, ends = np.cumsum(mass, axis=1), np.arange(len(mass)), []
         for level in ((1 - MASS) / 2, (1 + MASS) / 2):
             at = (below >= level).argmax(axis=1)

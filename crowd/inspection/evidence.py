@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from factorgraph.blocks import safe_log
+from factorgraph.logs import safe_log
 
 from .review import Review
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from factorgraph.blocks import normalise
+from factorgraph.logs import normalise
 from factorgraph.models.mixture import mixture
 from factorgraph.schedulers import Serial
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from factorgraph.blocks import safe_log
+from factorgraph.logs import safe_log
 from factorgraph.posterior import TIE, Categorical
 
 from ..data.arrow import positions, to_numpy

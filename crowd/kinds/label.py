@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from factorgraph.blocks import normalise
+from factorgraph.logs import normalise
 from factorgraph.models.confusions import confusion_counts, information
 
 from ..data.arrow import strings, to_arrow

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from factorgraph.blocks import normalise_groups
 from factorgraph.indexing import expand
+from factorgraph.logs import normalise_groups
 
 from ..data.arrow import strings
 from ..errors import InputError

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from factorgraph.factors import times
 from factorgraph.models import Crowd, Model
 from factorgraph.models.one_sided import graph_with_rules, rule_weights, ruled
 from factorgraph.posterior import Posterior
-from factorgraph.wiring import times
 
 from ..data.arrow import positions, strings
 from .findings import rule_findings

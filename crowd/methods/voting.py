@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from factorgraph.blocks import normalise, normalise_groups
+from factorgraph.logs import normalise, normalise_groups
 from factorgraph.models import BCC, CTM, Crowd
 from factorgraph.models.learned_priors import USUAL_SKILL
 from factorgraph.posterior import Categorical

@@ -2,10 +2,11 @@
 
 from .cvb0 import CVB0
 from .ep import EP
+from .exact import Exact
 from .gibbs import Gibbs
 from .rules import MessagePassing
 from .vmp import VMP
 
-Algorithm = MessagePassing | Gibbs
+Algorithm = MessagePassing | Gibbs | Exact
 
-__all__ = ["CVB0", "EP", "VMP", "Algorithm", "Gibbs", "MessagePassing"]
+__all__ = ["CVB0", "EP", "VMP", "Algorithm", "Exact", "Gibbs", "MessagePassing"]

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..wiring import Factor, Incidence, times
-from .rules import Groups, MessagePassing, Reading, on_grid, reading_on_grid, require_plain, row_sums
+from ..errors import GraphError
+from ..factors import Factor, Incidence, times
+from .rules import Groups, MessagePassing, Reading, on_grid, reading_on_grid, row_sums
+from .vmp import VMP
 
 SMALLEST = 1e-12
 """Rounding can leave a count, less its own contribution, just below zero."""
@@ -32,8 +34,14 @@ class CVB0(MessagePassing):
     name = "cvb0"
     splits_instances = False
 
-    def check(self, factor: Factor, tile: Incidence) -> None:
-        require_plain(factor, "CVB0")
+    def coupling(self, factor: Factor, entries: Incidence) -> None:
+        if (factor.terms or factor.others) and (not factor.plain or not factor.rows_apart):
+            raise GraphError(f"CVB0 cannot serve {factor.name!r}, which uses a Switch, Known or logic: use VMP or EP")
+        if factor.terms and (factor.chained or factor.block in factor.blocks[1:]):
+            raise GraphError(f"CVB0 cannot serve {factor.name!r}, which joins two instances of a latent: use VMP or EP")
+
+    def rule(self, factor: Factor) -> MessagePassing:
+        return self if factor.terms else VMP()
 
     def layout(self, factor: Factor, tile: Incidence) -> tuple[Groups, Groups]:
         """The entries of one latent instance that share their cells, and those that share their rows."""

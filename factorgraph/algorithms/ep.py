@@ -1,19 +1,18 @@
-"""Expectation propagation (Minka 2001), with Infer.NET's projection onto a Dirichlet.
-
-Each observation keeps a *site*: the pseudo-counts that it adds to the table. Its *cavity* is the table without them.
-"""
+"""Expectation propagation (Minka 2001). Tiles serve a table row that one latent picks; ``Propagation`` the rest."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
-from scipy.special import gammaln
 
 from ..errors import GraphError
+from ..factors import Factor, Incidence, times
 from ..memory import require_memory
-from ..wiring import Factor, Incidence, times
-from .rules import Groups, MessagePassing, Reading, reading_on_grid, require_plain, row_sums
+from .belief_propagation import Propagation
+from .rules import Coupling, Groups, MessagePassing, Reading, reading_on_grid, row_sums
+from .sites import matched_sites, site_scales
+from .vmp import VMP
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,17 +33,25 @@ class Sharing:
 
 @dataclass(frozen=True)
 class EP(MessagePassing):
-    """A cell weighs its cavity mean. All sites update together, undamped. Its memory of a tile is the sites."""
+    """A cell weighs its cavity mean. All sites update together. Its memory of a tile is the sites."""
 
     name = "ep"
+    hears_logs = True
 
-    def check(self, factor: Factor, tile: Incidence) -> None:
-        require_plain(factor, "EP")
-        require_memory(16.0 * len(tile.row) * factor.shape[2], f"keeping EP's sites for {factor.name!r}")
-        if factor.others:
-            raise GraphError(f"EP cannot serve {factor.name!r}, which joins latents of two plates: use VMP or Gibbs")
-        if tile.source is not None and (factor.shape[2] > 1 or factor.projection is not None):
-            raise GraphError(f"EP cannot serve {factor.name!r}, whose latent has candidates and a partner: use VMP")
+    def coupling(self, factor: Factor, entries: Incidence) -> Coupling | None:
+        if factor.chained and factor.others:
+            raise GraphError(f"EP cannot serve the chain {factor.name!r}, whose transition a latent chooses: use VMP")
+        if not factor.terms and not factor.others:
+            return None
+        partnered = entries.source is not None and (factor.shape[2] > 1 or factor.projection is not None)
+        if factor.others or partnered or not factor.plain or not factor.rows_apart:
+            return Propagation(factor, entries)
+        require_memory(16.0 * len(entries.row) * factor.shape[2], f"keeping EP's sites for {factor.name!r}")
+        return None
+
+    def rule(self, factor: Factor) -> MessagePassing:
+        # A factor with no table and one latent sends the same message under every algorithm.
+        return self if factor.terms else VMP()
 
     def layout(self, factor: Factor, tile: Incidence) -> Sharing:
         term, groups = factor.terms[0], None
@@ -64,30 +71,20 @@ class EP(MessagePassing):
     def absorb(
         self, weights: Reading, tile: Incidence, layout: Sharing, memory: np.ndarray | None, beliefs: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        # Match the mean of the tilted mixture with the smallest total at which no count falls. For a row with
-        # cavity a, total A, beliefs r that sum to R, and u = min(r / a) over all of the row's cells:
-        #     site = A (r - a u) / (A + 1 - R + A u)
-        totals, sites = _cavity_totals(weights, tile, layout, memory), beliefs.take(tile.row, axis=0)
-        divisor = totals - layout.sums(sites)
-        divisor += 1
+        totals, taken = _cavity_totals(weights, tile, layout, memory), beliefs.take(tile.row, axis=0)
+        whole = None
         if layout.outcomes > 1:
             cells = _cavity_cells(weights, tile, layout, memory)
-            least = reduce(np.minimum, (sites / cells).reshape(-1, layout.outcomes).T)
-            least = np.repeat(least, layout.outcomes).reshape(cells.shape)
-            sites -= cells * least
-            divisor += totals * least
-        sites *= totals
-        sites /= divisor
+            least = reduce(np.minimum, (taken / cells).reshape(-1, layout.outcomes).T)
+            whole = cells, np.repeat(least, layout.outcomes).reshape(cells.shape)
+        sites = matched_sites(taken, layout.sums(taken), totals, whole)
         return times(tile.onto_keys, sites), sites
 
     def tile_evidence(
         self, weights: Reading, tile: Incidence, layout: Sharing, memory: np.ndarray, beliefs: np.ndarray
     ) -> float:
-        # The expected log message, and ln B(cavity) - ln B(cavity + site) for each site.
         cells, totals = _cavity_cells(weights, tile, layout, memory), _cavity_totals(weights, tile, layout, memory)
-        sharers = layout.sums(np.ones_like(cells))
-        scales = gammaln(cells) - gammaln(cells + memory)
-        scales -= (gammaln(totals) - gammaln(totals + layout.sums(memory))) / sharers
+        scales = site_scales(cells, totals, memory, layout.sums(memory), layout.sums(np.ones_like(cells)))
         return float(times(tile.onto_keys, scales + beliefs.take(tile.row, axis=0) * np.log(cells / totals)).sum())
 
 

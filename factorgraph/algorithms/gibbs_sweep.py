@@ -6,13 +6,14 @@ from math import exp, lgamma, log
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numba import njit
+
+from ..compiling import compiled
 
 if TYPE_CHECKING:
     from .gibbs_wiring import Links
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _cell(links: Links, factor: int, slot: np.ndarray, column: np.ndarray) -> int:
     """The cell that a factor instance counts in, given the latents' states."""
     point = links.points[links.first[factor] + slot[links.latents[factor, 0]]]
@@ -21,7 +22,7 @@ def _cell(links: Links, factor: int, slot: np.ndarray, column: np.ndarray) -> in
     return links.cells[point]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def tally(links: Links, slot: np.ndarray, column: np.ndarray, cells: int) -> np.ndarray:
     """Each cell's count."""
     counts = np.zeros(cells)
@@ -30,7 +31,7 @@ def tally(links: Links, slot: np.ndarray, column: np.ndarray, cells: int) -> np.
     return counts
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def find_repeats(links: Links, rows: int) -> np.ndarray:
     """Which latents may count in one table row twice, or with a weight, and so need rising factorials."""
     latents = len(links.widths)
@@ -40,7 +41,10 @@ def find_repeats(links: Links, rows: int) -> np.ndarray:
         for state in range(links.state_starts[v + 1] - links.state_starts[v]):
             slot[v], column[v] = divmod(state, links.widths[v])
             for factor in links.neighbours[links.neighbour_starts[v] : links.neighbour_starts[v + 1]]:
-                row = links.rows[_cell(links, factor, slot, column)]
+                cell = _cell(links, factor, slot, column)
+                if cell >= len(links.rows):
+                    continue
+                row = links.rows[cell]
                 seen = visited[row] == links.state_starts[v] + state
                 repeats[v] |= seen or links.weights[factor] != 1 or links.coupled[factor]
                 visited[row] = links.state_starts[v] + state
@@ -48,9 +52,10 @@ def find_repeats(links: Links, rows: int) -> np.ndarray:
     return repeats
 
 
-@njit(cache=True, error_model="numpy", nogil=True)
+@compiled()
 def sweep(
     links: Links,
+    order: np.ndarray,
     repeats: np.ndarray,
     offsets: np.ndarray,
     floor: np.ndarray,
@@ -62,13 +67,13 @@ def sweep(
     beliefs: np.ndarray,
     counted: bool,
 ) -> None:
-    """Redraw every latent in turn, in place, and add its conditional probabilities to ``beliefs``.
+    """Redraw the latents in ``order``, in place, and add their conditional probabilities to ``beliefs``.
 
     Unless ``counted``, the tables hold no counts and gain none, so latents are drawn under the priors alone.
     """
     most = np.diff(links.state_starts).max()
     chance, scale = np.empty(most), np.empty(most)
-    for v in range(len(links.widths)):
+    for v in order:
         begin, end = links.neighbour_starts[v], links.neighbour_starts[v + 1]
         start, width = links.state_starts[v], links.widths[v]
         states = links.state_starts[v + 1] - start
@@ -83,6 +88,9 @@ def sweep(
             for at in range(begin, end):
                 factor = links.neighbours[at]
                 cell = _cell(links, factor, slot, column)
+                if cell >= len(floor):
+                    logs += links.weights[factor] * pseudo[cell]
+                    continue
                 row = links.rows[cell]
                 if not repeats[v]:
                     product *= pseudo[cell] / totals[row]
@@ -118,7 +126,7 @@ def sweep(
             _count(links, begin, end, slot, column, floor, pseudo, totals, 1.0)
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _count(
     links: Links,
     begin: int,
@@ -133,6 +141,8 @@ def _count(
     for at in range(begin, end):
         factor = links.neighbours[at]
         cell, change = _cell(links, factor, slot, column), sign * links.weights[factor]
+        if cell >= len(floor):
+            continue
         # Rounding must not take a cell below its prior, which may be tiny.
         pseudo[cell] = max(pseudo[cell] + change, floor[cell])
         totals[links.rows[cell]] = max(totals[links.rows[cell]] + change, floor[cell])

@@ -1,6 +1,6 @@
 """The wiring laid out for a sampler: each latent's factor instances, and the cell that each counts in."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -15,7 +15,8 @@ class Links(NamedTuple):
     """Latents are the instances of all blocks, end to end. A state is a candidate ``slot`` and a ``column``.
 
     Factor instance ``f`` counts in ``cells[point]``. The point is ``points[first[f] + slot]`` for its main latent,
-    plus ``steps[step_starts[f, side] + column]`` for each of ``latents[f, side]``.
+    plus ``steps[step_starts[f, side] + column]`` for each of ``latents[f, side]``. The tables' cells come first, each
+    in one of ``rows``. A cell past those holds a log weight, and takes no count.
     """
 
     widths: np.ndarray
@@ -33,21 +34,24 @@ class Links(NamedTuple):
     rows: np.ndarray
 
 
-def link(blocks: Sequence[Block], wired: Sequence[tuple[Factor, Incidence]], tables: Mapping[str, Cells]) -> Links:
-    """Flatten plain factors, with the tables' cells and rows end to end in the order of ``tables``."""
-    latent_start = [0, *accumulate(block.plate.size for block in blocks)]
-    cell_start = dict(zip(tables, accumulate((cells.size for cells in tables.values()), initial=0), strict=False))
-    rows, row_start = [np.zeros(0, int)], 0
-    for stored in tables.values():
+def link(
+    blocks: Sequence[Block],
+    wired: Sequence[tuple[Factor, Incidence]],
+    reached: Sequence[np.ndarray],
+    tables: Sequence[Cells],
+) -> Links:
+    """Flatten factors, given the cell that each point of each one's grid has ``reached``."""
+    latent_start, rows, row_start = [0, *accumulate(block.plate.size for block in blocks)], [np.zeros(0, int)], 0
+    for stored in tables:
         count = len(stored.row_sums(np.zeros(stored.size)))
         rows.append(stored.per_cell(row_start + np.arange(count)))
         row_start += count
 
     # A side that a factor lacks points at the constant block, whose one state steps nowhere.
     sides, constant = 1 + max((len(factor.others) for factor, _ in wired), default=0), latent_start[-2]
-    steps, points, cells, first, weights, coupled = ([np.zeros(size, int)] for size in (1, 0, 0, 0, 0, 0))
+    steps, points, cells, first, weights, coupled, passive = ([np.zeros(size, int)] for size in (1, *[0] * 6))
     latents, step_starts = [np.zeros((0, sides), int)], [np.zeros((0, sides), int)]
-    for factor, entries in wired:
+    for (factor, entries), own in zip(wired, reached, strict=True):
         every = np.arange(len(entries.row))
         leading = every if entries.source is None else np.flatnonzero(np.diff(entries.source, prepend=-1))
         main = (entries.row if entries.instance is None else entries.instance)[leading]
@@ -62,13 +66,16 @@ def link(blocks: Sequence[Block], wired: Sequence[tuple[Factor, Incidence]], tab
             stride *= states
         first.append(sum(map(len, points)) + leading)
         points.append(sum(map(len, cells)) + entries.key.astype(np.int64) * stride)
-        term = factor.terms[0]
-        cells.append(cell_start[term.table] + term.to_grid(tables[term.table].place(term.cells), (-1,)))
+        cells.append(own)
+        passive.append(np.full(len(leading), factor.passive))
         weights.append(np.ones(len(leading)) if entries.weight is None else entries.weight[leading])
         coupled.append(np.full(len(leading), bool(factor.others)))
 
     joins = np.concatenate(latents)
-    factor_of, side_of = np.nonzero((joins != constant) | (np.arange(sides) == 0))
+    # A passive factor bears only on its own latent.
+    factor_of, side_of = np.nonzero(
+        (joins != constant) & (np.concatenate(passive) == 0)[:, None] | (np.arange(sides) == 0)
+    )
     latent_of = joins[factor_of, side_of]
     widths = np.repeat([block.width for block in blocks], np.diff(latent_start))
     slots = np.concatenate([np.diff(block.first_rows(np.arange(block.plate.size + 1))) for block in blocks])

@@ -1,18 +1,46 @@
 """What a message-passing algorithm provides, and the pieces that several share."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy.sparse import coo_array
 
-from ..errors import GraphError
+from ..factors import Factor, Heard, Incidence, times
 from ..indexing import combinations
-from ..wiring import Factor, Incidence, times
 
 Reading = tuple[np.ndarray, np.ndarray]
 """A term's pseudo-counts, one for each of its cells, and totals, one for each of its rows."""
+
+
+class Coupling(ABC):
+    """A factor that tiles cannot serve. It hears the whole beliefs of each of its blocks, and sends to each."""
+
+    moved = 0.0
+    """The most that one of its messages did in the last pass."""
+
+    @abstractmethod
+    def message_to(self, block: int, readings: Sequence[Reading], heard: Heard) -> np.ndarray:
+        """``(rows, width)`` its new log message to one of its blocks."""
+
+    @abstractmethod
+    def counts(self, readings: Sequence[Reading], heard: Heard) -> list[np.ndarray]:
+        """Each term's expected counts. They end a pass."""
+
+    @abstractmethod
+    def evidence(self, readings: Sequence[Reading], heard: Heard) -> float:
+        """Its share of the log evidence, beyond the tables' and the beliefs' entropy."""
+
+    @abstractmethod
+    def save(self) -> dict[str, np.ndarray]:
+        """All that the next pass depends on."""
+
+    @abstractmethod
+    def restore(self, saved: Mapping[str, np.ndarray] | None) -> None:
+        """Go to the start, or to what ``save`` returned."""
 
 
 class MessagePassing(ABC):
@@ -29,10 +57,18 @@ class MessagePassing(ABC):
     """An algorithm that makes no array for each entry works best on larger tiles."""
     splits_instances: ClassVar[bool] = True
     """Whether a latent instance's observations of one table row may lie in different sub-models."""
+    hears_logs: ClassVar[bool] = False
+    """Whether it passes messages between latents exactly, for which it needs the logs of their beliefs."""
+    by_key: ClassVar[bool] = False
+    """Whether all the entries of a key send the same message."""
 
-    def check(self, factor: Factor, tile: Incidence) -> None:
-        """Raise ``GraphError`` if the algorithm cannot serve the factor."""
-        return
+    def coupling(self, factor: Factor, entries: Incidence) -> Coupling | None:
+        """What serves a factor if tiles cannot. It raises ``GraphError`` if the algorithm cannot serve it at all."""
+        return None
+
+    def rule(self, factor: Factor) -> MessagePassing:
+        """What updates a factor's tiles."""
+        return self
 
     def layout(self, factor: Factor, tile: Incidence) -> Any:
         """Whatever the algorithm derives once from a tile."""
@@ -78,12 +114,6 @@ def reading_on_grid(factor: Factor, reading: Reading) -> Reading:
     """The pseudo-count and the row total at each point of a plain factor's grid."""
     term = factor.terms[0]
     return term.to_grid(reading[0], factor.shape), term.to_grid(reading[1][term.row], factor.shape)
-
-
-def require_plain(factor: Factor, algorithm: str) -> None:
-    """Refuse switches and known distributions."""
-    if not factor.plain:
-        raise GraphError(f"{algorithm} cannot serve {factor.name!r}, which is drawn from a Switch or Known: use VMP")
 
 
 class Groups:

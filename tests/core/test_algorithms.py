@@ -3,9 +3,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from graphs import ALL, PLAIN, SINGLE, assert_same, enumerate_exactly, graphs, random_graph
+from graphs import ALL, PLAIN, assert_same, graphs, random_graph
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from oracles import enumerate_exactly
 
 from factorgraph import CVB0, EP, VMP, Diagonal, Gibbs, Graph, GraphError
 from factorgraph.schedulers import Serial, SharedVariables
@@ -50,13 +51,15 @@ def test_bcc_matches_infer_net(reference, algorithm, scheduler):
 @given(graphs(j=st.just(4)))
 def test_the_elbo_never_falls_and_never_exceeds_the_evidence(g):
     trace = []
-    Serial().run(g, max_iterations=25, tolerance=0, callback=lambda progress: trace.append(progress.log_evidence()))
+    Serial().run(
+        g, VMP(), max_iterations=25, tolerance=0, callback=lambda progress: trace.append(progress.log_evidence())
+    )
     assert len(trace) == 25
     assert np.all(np.diff(trace) > -1e-9)
     assert trace[-1] <= enumerate_exactly(g)[0] + 1e-9
 
 
-@pytest.mark.parametrize("kind", PLAIN)
+@pytest.mark.parametrize("kind", ALL)
 @pytest.mark.parametrize("seed", [0, 3])
 def test_gibbs_matches_enumeration(kind, seed):
     g = random_graph(kind, seed)
@@ -73,7 +76,7 @@ def test_gibbs_is_seeded_and_chains_give_the_same_in_processes():
     assert not np.allclose(first["truth"].mean(), other["truth"].mean())
 
 
-@pytest.mark.parametrize(("algorithm", "kinds"), [(EP(), SINGLE), (CVB0(), PLAIN)], ids=["ep", "cvb0"])
+@pytest.mark.parametrize(("algorithm", "kinds"), [(EP(), ALL), (CVB0(), PLAIN)], ids=["ep", "cvb0"])
 def test_leaving_own_counts_out_comes_closer_to_the_exact_posterior_than_vmp(algorithm, kinds):
     errors = []
     for g in (random_graph(kind, seed, n=4, k=5, j=6) for kind in kinds for seed in (2, 4)):
@@ -86,7 +89,7 @@ def test_leaving_own_counts_out_comes_closer_to_the_exact_posterior_than_vmp(alg
 
 @given(st.sampled_from(ALL), st.integers(0, 1000), st.sampled_from([VMP(), EP(), CVB0(), Gibbs(chains=1)]))
 def test_sparse_and_dense_tables_give_equal_results(kind, seed, algorithm):
-    if kind not in {"vmp": ALL, "ep": SINGLE}.get(algorithm.name, PLAIN):
+    if kind not in (PLAIN if algorithm == CVB0() else ALL):
         with pytest.raises(GraphError, match="cannot serve '(label|z|truth|subtype)'"):
             Serial().run(random_graph(kind, seed), algorithm)
         return

@@ -46,7 +46,7 @@ def test_no_model_collapses_on_one_real_vote_an_item(shared, name, model):
 def test_each_algorithm_agrees_with_vmp_or_refuses(model, algorithm):
     crowd = simulated()
     job = {"labels": crowd["labels"], "items": with_topics(crowd["items"]), "model": model, "max_iterations": 40}
-    if model == "mace" or (model, algorithm) == ("ctm-lsg", "ep"):
+    if (model, algorithm) == ("mace", "cvb0"):
         with pytest.raises(InputError, match="cannot serve 'label'"):
             aggregate(**job, algorithm=algorithm)
     else:

@@ -2,14 +2,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from graphs import ALL, PLAIN, SINGLE, assert_same, random_graph
+from graphs import ALL, PLAIN, assert_same, random_graph
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from factorgraph import CVB0, EP, VMP, GraphError
-from factorgraph.schedulers import Serial, SharedVariables, cut
+from factorgraph.schedulers import Serial, SharedVariables, building, cut
 
-CASES = [(VMP(), kind) for kind in ALL] + [(EP(), kind) for kind in SINGLE] + [(CVB0(), kind) for kind in PLAIN]
+CASES = [(a, kind) for a in (VMP(), EP()) for kind in ALL] + [(CVB0(), kind) for kind in PLAIN]
 PASSES = {"max_iterations": 6, "tolerance": 0}
 
 
@@ -32,8 +32,8 @@ def compare(kind_of_scheduler, case, seed, data, jobs):
 @given(st.sampled_from(CASES), st.integers(0, 1000), st.data(), st.integers(1, 7), st.sampled_from([3, 2**16]))
 def test_any_cut_into_any_number_of_parts_equals_serial(case, seed, data, jobs, chunk):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(cut, "ENTRIES_PER_CHUNK", chunk)
-        patch.setattr(cut, "ENTRIES_PER_KEY", 0)
+        patch.setattr(building, "ENTRIES_PER_CHUNK", chunk)
+        patch.setattr(building, "ENTRIES_PER_KEY", 0)
         compare(OnThreads, case, seed, data, jobs)
 
 

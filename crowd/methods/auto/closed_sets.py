@@ -11,7 +11,7 @@ from math import ceil
 
 import numpy as np
 
-from factorgraph.blocks import normalise, safe_log
+from factorgraph.logs import normalise, safe_log
 from factorgraph.models import BCC, EBCC, BCCWords, Crowd, Model, tuning
 from factorgraph.models.learned_priors import Pooled
 from factorgraph.models.one_sided import graph_with_rules, rule_weights, with_rules

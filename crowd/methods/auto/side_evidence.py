@@ -10,12 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import coo_array, csr_array
 
-from factorgraph.blocks import normalise
+from factorgraph.factors import times
+from factorgraph.logs import normalise
 from factorgraph.models import tuning
 from factorgraph.models.mixture import mixture
 from factorgraph.models.vocabulary import ENGLISH, Vocabulary
 from factorgraph.schedulers import Serial
-from factorgraph.wiring import times
 
 from ...data.arrow import positions, scalar, strings, take, to_numpy
 from ..calibration.closed_sets import Calibrator

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from factorgraph.blocks import normalise_groups
+from factorgraph.logs import normalise_groups
 
 from ...data.dataset import Dataset
 from ..coding import crowd_of

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logit
 
-from factorgraph.blocks import normalise, safe_log
+from factorgraph.logs import normalise, safe_log
 from factorgraph.models import tuning
 from factorgraph.models.confusions import confusion_counts
 from factorgraph.posterior import TIE

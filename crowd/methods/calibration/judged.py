@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from factorgraph.factors import Incidence
 from factorgraph.models.confusions import confusion_counts
 from factorgraph.models.crowd import Crowd
 from factorgraph.models.learned_priors import Pooled
-from factorgraph.wiring import Incidence
 
 
 class Judged:

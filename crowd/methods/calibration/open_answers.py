@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from factorgraph.blocks import normalise_groups, safe_log
+from factorgraph.logs import normalise_groups, safe_log
 from factorgraph.models import tuning
 from factorgraph.models.crowd import Crowd
 from factorgraph.posterior import Categorical

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from factorgraph.blocks import normalise
+from factorgraph.logs import normalise
 
 MOST_CELLS = 100_000
 """A handful of weights needs no more than this many items times classes."""

@@ -11,7 +11,7 @@ from functools import reduce
 
 import numpy as np
 
-from factorgraph.blocks import normalise, safe_log
+from factorgraph.logs import normalise, safe_log
 from factorgraph.models import tuning
 from factorgraph.models.confusions import information
 

@@ -122,7 +122,7 @@ def test_schedules_and_algorithms_have_flags(flags, said):
         ("item,worker,label\nx,a,cat\n", "--model bcc --set diagonal=0", "positive"),
         ("item,worker,label\nx,a,cat\n", "--model bcc --set diagonol=2", "diagonol"),
         ("item,worker,label\nx,a,cat\n", "--model bcc --set diagonal=[]", "diagonal"),
-        ("item,worker,label\nx,a,cat\n", "--model mace --algorithm ep", "use VMP"),
+        ("item,worker,label\nx,a,cat\n", "--model mace --algorithm cvb0", "use VMP"),
         ("item,worker,label\nx,a,cat\n", "--out .", "overwrite"),
     ],
 )

@@ -1,0 +1,1 @@
+"""Markov chains: beliefs by forward-backward, and the best path."""

@@ -1,0 +1,191 @@
+"""A graph's Gaussian and Gamma variables, numbered, started and compiled for an algorithm."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ..errors import GraphError
+from ..expressions import GammaVariable, GaussianVariable, Real
+from ..indexing import Selection, distinct, positions
+from ..informed import Informed
+from ..logs import normalise
+from ..plates import Plate
+from ..sources import numbers
+from ..variables import Variable, parents_of
+from .beliefs import Reals, Vector
+from .ep import Propagated
+from .predictions import Moments, Predictor
+from .rows import Piece, density_pieces
+from .thresholds import Bounded, foldable, private_variables, threshold_pieces
+from .vmp import MeanField
+
+
+def taking_part(informed: Informed) -> list[Variable | Real]:
+    """The continuous factors in a run: the variables and thresholds that have an informed instance."""
+    nodes = [node for node in informed.graph.drawn if node.inputs]
+    return [node for node in nodes if len(informed.split(node)[1]) < node.per.size]
+
+
+def refusal(informed: Informed, algorithm: str) -> str | None:
+    """Why the algorithm of this name cannot serve the continuous factors, or None if it can."""
+    private, of = private_variables(informed.graph), informed.blocks.of
+    for node in taking_part(informed):
+        monomials = [monomial for expression in node.inputs for monomial in expression.monomials]
+        latent = [[use for use in monomial.uses if not use.node.seen.all()] for monomial in monomials]
+        reason = None
+        if algorithm not in ("vmp", "ep"):
+            reason = "which is continuous: use VMP or EP"
+        elif algorithm == "vmp" and isinstance(node, Variable):
+            used = [use.node for expression in node.inputs for use in expression.uses]
+            if node in of:
+                reason = "a threshold that other variables depend on: use EP"
+            elif len(used) != 1 or used[0] not in private or not _nonzero(node, used[0]):
+                reason = "unless its cuts are fixed and it cuts one Gaussian of its own plate, which nothing else uses"
+        elif algorithm == "ep":
+            own = isinstance(node, Real) and not node.seen.all()
+            own_latent = own and any(
+                use.node is node for user in informed.graph.drawn for e in user.inputs for use in e.uses
+            )
+            choosers = [parent for parent in parents_of(node) if not parent.fully_observed]
+            if any(len(m.uses) > 1 and isinstance(m.uses[0].node, GaussianVariable) for m in monomials):
+                reason = "which multiplies two variables: use VMP"
+            elif any(len(uses) + (own_latent and isinstance(node, GammaVariable)) > 1 for uses in latent):
+                reason = "which joins two latent Gamma variables: use VMP"
+            elif choosers and (own_latent or any(latent) or len({of.get(parent) for parent in choosers}) > 1):
+                reason = f"in which the latent {choosers[0].name!r} chooses beside other latents: use VMP"
+        if reason:
+            return f"{algorithm.upper()} cannot serve {node.name!r}, {reason}"
+    return None
+
+
+class Continuous:
+    """The numbering of a graph's Gaussian and Gamma instances.
+
+    Those that others use come first, at ``offsets``, and take part in the passes. The ``folded`` ones follow.
+    """
+
+    def __init__(self, informed: Informed, algorithm: str) -> None:
+        if reason := refusal(informed, algorithm):
+            raise GraphError(reason)
+        self.informed, self.exact, self.nodes = informed, algorithm == "ep", taking_part(informed)
+        used = {use.node for node in self.nodes for expression in node.inputs for use in expression.uses}
+        folded = [node for node in foldable(informed.graph) if node in used and self.exact]
+        held = [node for node in informed.graph.reals.values() if node in used and node not in folded]
+        starts = np.cumsum([0, *(node.per.size for node in (*held, *folded))]).tolist()
+        self.offsets = dict(zip(held, starts, strict=False))
+        self.folded, self.size = dict(zip(folded, starts[len(held) :], strict=False)), starts[-1]
+
+    def build(
+        self,
+        parts: int,
+        share: Callable[[Plate, Selection], Sequence[Selection]],
+        given: Mapping[str, Any],
+        rng: np.random.Generator,
+    ) -> tuple[list[Reals], np.ndarray]:
+        """The factors of each part, as ``share`` deals a plate's instances out, and the part that owns each latent."""
+        vector, blocks = self._vector(given, rng), self.informed.blocks
+        pieces: list[list[Piece]] = [[] for _ in range(parts)]
+        bounded: list[list[Bounded]] = [[] for _ in range(parts)]
+        owner = np.full(len(vector.ids), -1)
+        for node in (node for node in self.nodes if node not in self.folded):
+            for part, instances in enumerate(share(node.per, self.informed.teaching(node))):
+                if isinstance(node, Variable):
+                    bounded[part] += threshold_pieces(node, instances, blocks, self.offsets, self.folded)
+                    continue
+                # EP's site on a latent precision beside a latent mean is for one observation.
+                pool = not (self.exact and all(expression.uses for expression in node.inputs))
+                pieces[part] += density_pieces(node, instances, blocks, self.offsets, pool)
+                if node in self.offsets:
+                    owner[self.offsets[node] + positions(instances, node.per.size)] = part
+        built: list[Reals] = []
+        for own, cuts in zip(pieces, bounded, strict=True):
+            used = [ids for piece in (*own, *(cut.piece for cut in cuts)) for ids in piece.variables]
+            used += [ids for cut in cuts for *_, mean in cut.folded for ids in mean.variables]
+            ids = distinct(np.concatenate([np.zeros(0, int), *used]), len(vector.ids))[0]
+            place = np.zeros(len(vector.ids), int)
+            place[ids] = np.arange(len(ids))
+            built.append((Propagated if self.exact else MeanField)(vector.part(ids), own, cuts, place))
+        return built, np.where(vector.group < 0, -1, owner)
+
+    def gathered(self, found: Iterable[Sequence[np.ndarray]]) -> dict[str, Moments]:
+        """Each variable's moments, from the ``moments`` of the parts. They are NaN where no part inferred them."""
+        mean, variance = np.full((2, self.size), np.nan)
+        for ids, *own in found:
+            mean[ids], variance[ids] = own
+        spans = {node: slice(first, first + node.per.size) for node, first in (self.offsets | self.folded).items()}
+        return {node.name: (mean[span], variance[span]) for node, span in spans.items()}
+
+    def _vector(self, given: Mapping[str, Any], rng: np.random.Generator) -> Vector:
+        """Each instance at its prior, or where ``given`` starts it."""
+        blocks, products = self.informed.blocks, self._products()
+
+        @cache
+        def prior(node: Real) -> Moments:
+            even = Predictor(blocks, lambda b: _even(blocks[b]), prior)
+            mean, variance = even.variable(node, slice(None), cautious=False)
+            # Two factors that both start at zero would hold each other there.
+            partners = [other for other in products.get(node, ()) if self.offsets[other] < self.offsets[node]]
+            if node.name in given:
+                start = _start(node, given[node.name])
+                mean = np.where(np.isnan(start), mean, start)
+            elif isinstance(node, GaussianVariable) and any(not prior(other)[0].all() for other in partners):
+                mean = np.where(mean == 0, rng.normal(size=len(mean)) * np.sqrt(variance), mean)
+            if node.observed is None:
+                return mean, variance
+            return np.where(node.seen, node.observed, mean), np.where(node.seen, 0, variance)
+
+        colours = self._colours(products)
+        each = [(*prior(node), np.where(node.seen, -1, colours[node])) for node in self.offsets]
+        mean, variance, group = (np.concatenate([np.zeros(0, int), *(own[n] for own in each)]) for n in range(3))
+        gaussians, gammas = (
+            sorted({colour for node, colour in colours.items() if isinstance(node, family) and not node.seen.all()})
+            for family in (GaussianVariable, GammaVariable)
+        )
+        return Vector(np.arange(len(mean)), mean * 1.0, variance * 1.0, group, (gaussians, gammas))
+
+    def _products(self) -> dict[Real, list[Real]]:
+        """For each variable, those that it multiplies."""
+        found: dict[Real, list[Real]] = {}
+        for node in self.nodes:
+            for monomial in (monomial for expression in node.inputs for monomial in expression.monomials):
+                own = [node] if isinstance(node, GammaVariable) and node in self.offsets else []
+                factors = [*own, *(use.node for use in monomial.uses)]
+                for factor in factors:
+                    found.setdefault(factor, []).extend(other for other in factors if other is not factor)
+        return found
+
+    def _colours(self, products: Mapping[Real, Sequence[Real]]) -> dict[Real, int]:
+        """Each variable's group: the first of its family's with none that it multiplies."""
+        colours: dict[Real, int] = {}
+        count = len(self.offsets)
+        bounded = {} if self.exact else private_variables(self.informed.graph)
+        for n, node in enumerate(self.offsets):
+            taken = {colours.get(other) for other in products.get(node, ())}
+            first = 2 * count if isinstance(node, GammaVariable) else count
+            free = next(colour for colour in range(first, first + count) if colour not in taken)
+            # A bounded variable has a group of its own, which moves first, so that the rest start from its bounds.
+            colours[node] = n if node in bounded else free
+        return colours
+
+
+def _nonzero(threshold: Variable, node: Real) -> bool:
+    """Whether a variable counts in every instance of what a threshold cuts."""
+    monomials = (m for m in threshold.inputs[0].monomials if m.uses)
+    return all(m.coefficient.all() and all(options.all() for _, options in m.picks) for m in monomials)
+
+
+def _even(block: Any) -> np.ndarray:
+    return normalise(np.zeros((block.rows, block.width)), block.candidates.instance if block.candidates else None)
+
+
+def _start(node: Real, given: Any) -> np.ndarray:
+    start = np.atleast_1d(numbers(given, f"the start of {node.name!r}"))
+    if start.shape != node.shape:
+        raise GraphError(f"the start of {node.name!r} has shape {start.shape}, but needs {node.shape}")
+    if np.isinf(start).any() or (isinstance(node, GammaVariable) and (start <= 0).any()):
+        raise GraphError(f"the start of {node.name!r} must be finite, and for a Gamma variable positive")
+    return start.ravel()
