@@ -49,7 +49,9 @@ def mixture(points):
 def peer_pass(fit, passes=4):
     """The seconds that each further pass adds to ``fit(passes)``."""
     fit(1)
-    return (min(seconds(partial(fit, 1 + passes)) for _ in range(2)) - min(seconds(partial(fit, 1)) for _ in range(2))) / passes
+    return (
+        min(seconds(partial(fit, 1 + passes)) for _ in range(2)) - min(seconds(partial(fit, 1)) for _ in range(2))
+    ) / passes
 
 
 def chain_times(tokens, length):
@@ -57,7 +59,9 @@ def chain_times(tokens, length):
     text = hmm(lengths).sample(0)["text"]
 
     def fit(passes):
-        CategoricalHMM(STATES, n_iter=passes, tol=-np.inf, implementation="scaling", random_state=0).fit(text[:, None], lengths)
+        CategoricalHMM(STATES, n_iter=passes, tol=-np.inf, implementation="scaling", random_state=0).fit(
+            text[:, None], lengths
+        )
 
     return partial(per_pass, partial(Serial().run, hmm(lengths, text)), 6), partial(peer_pass, fit)
 
@@ -66,7 +70,9 @@ def game_times(count, games_each):
     rng, players = np.random.default_rng(0), 2 * count // games_each
     skill, first = rng.normal(25, 25 / 3, players), rng.integers(players, size=count)
     pairs = np.array([first, (first + rng.integers(1, players, size=count)) % players])
-    winners, losers = np.where(skill[pairs[0]] - skill[pairs[1]] > rng.normal(0, 25 / 6 * 2**0.5, count), pairs, pairs[::-1])
+    winners, losers = np.where(
+        skill[pairs[0]] - skill[pairs[1]] > rng.normal(0, 25 / 6 * 2**0.5, count), pairs, pairs[::-1]
+    )
 
     def converge():
         assert Serial().run(games(players, winners, losers)).converged
@@ -86,7 +92,9 @@ def mixture_times(count):
     points += rng.normal(size=points.shape)
 
     def fit(passes):
-        GaussianMixture(COMPONENTS, covariance_type="diag", max_iter=passes, tol=0, init_params="random_from_data").fit(points)
+        GaussianMixture(COMPONENTS, covariance_type="diag", max_iter=passes, tol=0, init_params="random_from_data").fit(
+            points
+        )
 
     return partial(per_pass, partial(Serial().run, mixture(points)), 6), partial(peer_pass, fit)
 

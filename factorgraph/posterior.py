@@ -14,6 +14,7 @@ from .blocks import Blocks, find_blocks
 from .checks import location
 from .continuous.distributions import Gamma, Gaussian
 from .continuous.predictions import UNBOUNDED, Moments, Predictor
+from .continuous.weights import Covariance
 from .errors import GraphError
 from .expressions import Expression, GammaVariable, Real
 from .factors import Factor
@@ -116,6 +117,7 @@ class Posterior(Mapping[str, Any]):
     algorithm: str = "vmp"
     paths: Mapping[str, np.ndarray] = field(default_factory=dict)
     moments: Mapping[str, Moments] = field(default_factory=dict)
+    covariance: Covariance = field(default_factory=Covariance)
     draws: Draws | None = None
 
     def __getitem__(self, name: str | Table | Variable | Real | Expression) -> Any:
@@ -225,7 +227,7 @@ class Posterior(Mapping[str, Any]):
 
     @cached_property
     def _predictor(self) -> Predictor:
-        return Predictor(self.blocks, self.beliefs.__getitem__, self._moments)
+        return Predictor(self.blocks, self.beliefs.__getitem__, self._moments, self.covariance)
 
     def _moments(self, node: Real) -> Moments:
         """Those that the run found, the observed values, and predictions for the rest."""

@@ -27,10 +27,14 @@ Step = Callable[[Any], Any]
 
 @dataclass(eq=False)
 class Tile:
-    """A factor's entries on one chunk, and what the algorithm keeps about them."""
+    """A factor's entries on one chunk, and what the algorithm keeps about them.
+
+    Where it touches few of the chunk's rows, as the first values of sequences do, its own rows are only those ``rows``.
+    """
 
     factor: int
     entries: Incidence
+    rows: np.ndarray | None = None
     layout: Any = None
     memory: np.ndarray | None = None
     beliefs: np.ndarray | None = None
@@ -193,8 +197,9 @@ class Updates(ABC):
 
     def update(self, block: int, chunk: Chunk, elsewhere: Iterable[tuple[Selection, np.ndarray]]) -> None:
         """Set a chunk's beliefs from its own tiles' messages and those for some of its rows, and tally its tiles."""
-        logs = self.message(chunk.tiles) if chunk.tiles else np.zeros(chunk.shape)
-        for rows, message in elsewhere:
+        whole = [tile for tile in chunk.tiles if tile.rows is None]
+        logs = self.message(whole) if whole else np.zeros(chunk.shape)
+        for rows, message in [*((t.rows, self.message([t])) for t in chunk.tiles if t.rows is not None), *elsewhere]:
             logs[rows] += message
         before = chunk.beliefs if self.watching or block in self.published else None
         self._believe(block, chunk, logs)
@@ -251,9 +256,9 @@ class Updates(ABC):
         """For each block, the best path through each chunk that is a chain's."""
         return [[chunk.sequences.path() for chunk in chunks if chunk.sequences] for chunks in self.chunks]
 
-    def moments(self) -> Any:
-        """The Gaussian and Gamma instances that this part owns, with their means and variances."""
-        return self.reals.moments(self.heard) if self.reals else None
+    def result(self) -> Any:
+        """What this part found about Gaussian and Gamma variables."""
+        return self.reals.result(self.heard) if self.reals else None
 
     def message(self, tiles: Sequence[Tile]) -> np.ndarray:
         """``(rows, width)`` the sum of some tiles' log messages to their chunk."""
@@ -263,7 +268,7 @@ class Updates(ABC):
         """Add to the tiles' tallies from their chunk's new beliefs."""
         for tile in tiles:
             f = tile.factor
-            seen = project(beliefs, self.factors[f].projection)
+            seen = project(beliefs if tile.rows is None else beliefs[tile.rows], self.factors[f].projection)
             tally, memory = self.rules[f].absorb(self.weights[f], tile.entries, tile.layout, tile.memory, seen)
             # A reply is overwritten in the next pass, so an algorithm that remembers it needs a copy.
             tile.memory = memory.copy() if memory is beliefs and not lasting else memory

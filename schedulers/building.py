@@ -25,6 +25,9 @@ ENTRIES_PER_CHUNK = 2**16
 ENTRIES_PER_KEY = 4
 """Each tile returns a tally for all keys, so it must have several times more entries than there are keys."""
 
+FEW_ROWS = 8
+"""Picking rows out costs several times as much as taking all, so a tile does so if it has under one in this many."""
+
 Wired = list[list[tuple[Factor, Incidence]]]
 
 
@@ -145,6 +148,9 @@ def _tile(
             tiles = [tile for tile in tiles if len(tile.entries.row)]
             if part is owner:
                 chunk.tiles.extend(tile for tile in tiles if not part.factors[tile.factor].chained)
+                for tile in chunk.tiles:
+                    if FEW_ROWS * len(tile.entries.row) < last - first:
+                        tile.rows = _on_own_rows([tile], last - first, FEW_ROWS)
                 chunk.steps.extend(tile for tile in tiles if part.factors[tile.factor].chained)
             elif tiles:
                 _visit(part, owner, b, chunk, tiles)
@@ -171,16 +177,23 @@ def _steps(chunk: Chunk, by_key: Sequence[bool]) -> np.ndarray:
 def _visit(guest: Part, owner: Part, block: int, chunk: Chunk, tiles: list[Tile]) -> None:
     """Connect a part's tiles to another's chunk. Where they touch few of its rows, only those rows travel."""
     rows, width = chunk.shape
-    reached = distinct(np.concatenate([tile.entries.row for tile in tiles]), rows)[0]
-    touched: Selection = slice(0, rows)
-    if 2 * len(reached) <= rows:
-        touched, rows = reached, len(reached)
-        for tile in tiles:
-            row = np.searchsorted(reached, tile.entries.row).astype(tile.entries.row.dtype)
-            tile.entries = replace(tile.entries, shape=(rows, tile.entries.shape[1]), row=row)
+    reached = _on_own_rows(tiles, rows, 2)
+    touched: Selection = slice(0, rows) if reached is None else reached
+    rows = rows if reached is None else len(reached)
     key = (block, guest.number, owner.number)
     filled = guest.envelopes.get(key, (0, width))[0]
     guest.envelopes[key] = owner.envelopes[key] = (filled + rows, width)
     envelope = Envelope(*key, slice(filled, filled + rows), touched)
     guest.visits[block].append(Visit(envelope, tiles))
     owner.guests[chunk].append(envelope)
+
+
+def _on_own_rows(tiles: Sequence[Tile], rows: int, one_in: int) -> np.ndarray | None:
+    """If some tiles touch at most ``one_in`` so many rows, renumber their entries to those rows, and return them."""
+    reached = distinct(np.concatenate([tile.entries.row for tile in tiles]), rows)[0]
+    if one_in * len(reached) > rows:
+        return None
+    for tile in tiles:
+        row = np.searchsorted(reached, tile.entries.row).astype(tile.entries.row.dtype)
+        tile.entries = replace(tile.entries, shape=(len(reached), tile.entries.shape[1]), row=row)
+    return reached

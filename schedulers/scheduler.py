@@ -143,7 +143,8 @@ class Scheduler:
 
             def gather() -> Posterior:
                 posterior = gather_posterior(graph, blocks, session, loop, algorithm, plan.details)
-                return replace(posterior, moments=continuous.gathered(filter(None, session.everywhere(Part.moments))))
+                moments, covariance = continuous.gathered(session.everywhere(Part.result) if continuous.nodes else ())
+                return replace(posterior, moments=moments, covariance=covariance)
 
             return loop.run(session, gather, path)
 

@@ -13,7 +13,7 @@ from ..plates import ONCE, reaches_of
 from ..priors import learns
 from ..sources import Known, Row, Switch, components
 from ..starts import symmetric_latents
-from ..variables import Draw, Variable
+from ..variables import Chain, Draw, Variable
 from ..wiring import scope_of
 from .ep import EP
 from .exact import Exact, few_states
@@ -34,7 +34,7 @@ def suited(graph: Graph) -> EP | VMP | Exact:
             reasons = (reason.rpartition(": use")[0] or reason for reason in (against_ep, against_vmp))
             raise GraphError("no algorithm serves this graph. {}. {}".format(*reasons))
         return VMP()
-    if _weighs_hypotheses(informed, scopes):
+    if _weighs_hypotheses(informed, scopes) or _is_small_and_loopy(informed):
         return Exact()
     joined = [(draw, scope) for draw, scope in scopes if len(scope.sides) > 1]
     if any(scope.before is not None for _, scope in joined):
@@ -61,6 +61,26 @@ def _weighs_hypotheses(informed: Informed, scopes: list[tuple[Draw, Scope]]) -> 
         return False
     gated = any(reach.node in blocks.of for plate, gate in gates for reach in reaches_of(gate.given, plate))
     return (gated or all(block.plate is ONCE for block in blocks)) and few_states(find_blocks(graph, chained=False))
+
+
+def _is_small_and_loopy(informed: Informed) -> bool:
+    """Whether known tables join a few latent instances in a loop, around which EP would count evidence twice."""
+    graph, blocks = informed.graph, informed.blocks
+    if graph.tables or any(node.inputs or isinstance(node, Chain) for node in graph.drawn):
+        return False
+    scopes = [scope_of(draw, blocks) for variable in graph.variables.values() for draw in variable.draws]
+    joined = [scope for scope in scopes if len(scope.sides) > 1]
+    if not joined or not few_states(find_blocks(graph, chained=False)):
+        return False
+    from scipy.cluster.hierarchy import DisjointSet
+
+    forest = DisjointSet((b, instance) for b, block in enumerate(blocks) for instance in range(block.plate.size))
+    for scope in joined:
+        for instances in zip(*(scope.plate.along(route).tolist() for _, route in scope.sides), strict=True):
+            first, *others = set(zip((block for block, _ in scope.sides), instances, strict=True))
+            if not all(forest.merge(first, other) for other in others):
+                return True
+    return False
 
 
 def _needs_messages(draw: Draw, scope: Scope, symmetric: set[Variable]) -> bool:

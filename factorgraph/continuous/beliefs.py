@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import reduce
 from typing import ClassVar, Protocol
 
 import numpy as np
 
 from ..errors import GraphError
 from ..factors import Heard
+from .forms import Forms
 from .mixing import Mixing
 from .rows import Piece, Rows
 from .thresholds import Bounded
+from .weights import curvature
 
 Waits = Generator[None, None, np.ndarray]
 """Work during which parts wait for each other at each ``yield``, and that ends with an array."""
@@ -51,6 +54,7 @@ class Vector:
         ids: Each one's position among those of the whole graph.
         mean, variance: Where it starts. An observed one stays there, with no variance.
         group: Those of one group move together, and never multiply each other. An observed one has -1.
+        weight: Each one's number among the graph's ``weights``, or -1.
         groups: The groups of Gaussians, and then those of Gammas, in the order in which they move.
     """
 
@@ -58,10 +62,14 @@ class Vector:
     mean: np.ndarray
     variance: np.ndarray
     group: np.ndarray
+    weight: np.ndarray
+    weights: int
     groups: tuple[Sequence[int], Sequence[int]]
 
     def part(self, ids: np.ndarray) -> Vector:
-        return Vector(ids, self.mean[ids], self.variance[ids], self.group[ids], self.groups)
+        return replace(
+            self, **{name: getattr(self, name)[ids] for name in ("ids", "mean", "variance", "group", "weight")}
+        )
 
 
 class Reals(ABC):
@@ -117,6 +125,16 @@ class Reals(ABC):
         own = self.exchange.owned & self.free
         return self.vector.ids[own], self.mean[own], self.variance[own]
 
+    def result(self, heard: Heard) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
+        """Its ``moments``, and the precision matrix that its rows give the weights."""
+        vector = self.vector
+        precision = self.precision_on(vector.weight >= 0) if vector.weights else np.zeros(0)
+        return self.moments(heard), curvature(self.forms, precision, vector.weight, vector.weights)
+
+    @abstractmethod
+    def precision_on(self, variables: np.ndarray) -> np.ndarray:
+        """``(rows,)`` how precisely each row fixes its sum over some of the variables."""
+
     @abstractmethod
     def begin(self) -> None:
         """Set the rest of its ``state`` for the first pass."""
@@ -137,27 +155,16 @@ class Reals(ABC):
         Returns:
             Its gradient, its curvature along each variable, and its curvature times any direction within a group.
         """
-        forms = self.forms
-        slopes, products = forms.slopes(self.mean), forms.products
-        matrix = forms.linear if products is None else forms.on_edges(slopes)
-        transposed = matrix.T
-        gradient = transposed @ (shift - precision * forms.means(self.mean, slopes))
-        diagonal = forms.on_edges(slopes**2).T @ precision
-        if products is not None:
-            # The variance of a product grows with the square of each factor's mean.
-            unsure = precision[forms.row] * self.variance[forms.column]
-            gradient -= products.T @ (unsure * slopes)
-            diagonal += forms.squared_products.T @ unsure
+        found, curves = np.zeros((2, len(self.mean))), []
+        for rows, _, forms in self.forms.runs:
+            *own, curve = _pull(forms, self.mean, self.variance, precision[rows], shift[rows])
+            found += own
+            curves.append(curve)
+        gradient, diagonal = (yield from self.exchange.summed(found.T)).T
+        return gradient, diagonal, lambda direction: reduce(np.add, (curve(direction) for curve in curves))
 
-        def curve(direction: np.ndarray) -> np.ndarray:
-            bent = transposed @ (precision * (matrix @ direction))
-            return bent if products is None else bent + products.T @ (unsure * (products @ direction))
-
-        gradient, diagonal = (yield from self.exchange.summed(np.column_stack([gradient, diagonal]))).T
-        return gradient, diagonal, curve
-
-    def solve(self, moving: np.ndarray, gradient: np.ndarray, diagonal: np.ndarray, curve: Curve) -> Iterator[None]:
-        """Move some means to the top of that function together, by conjugate gradients.
+    def solve(self, moving: np.ndarray, gradient: np.ndarray, diagonal: np.ndarray, curve: Curve) -> Waits:
+        """Move some means together to the top of that function by conjugate gradients, and return the gradient there.
 
         Moved one at a time they would reach the same point, but only after thousands of passes wherever the data fix
         their differences and a weak prior their level, as with skills.
@@ -171,7 +178,7 @@ class Reals(ABC):
         enough = max(size * (THOROUGH if self.settling else REDUCTION) ** 2, 1e-31 * noise, 1e-30)
         for _ in range(MOST_STEPS):
             if not size > enough:
-                return
+                break
             bent = yield from exchange.summed(curve(direction))
             step = size / (yield from exchange.total(np.array([direction * owned @ bent])))[0]
             self.mean += step * direction
@@ -179,3 +186,22 @@ class Reals(ABC):
             scaled, last = residual * inverse, size
             size = (yield from exchange.total(np.array([scaled * owned @ residual])))[0]
             direction = scaled + size / last * direction
+        return residual
+
+
+def _pull(
+    forms: Forms, mean: np.ndarray, variance: np.ndarray, precision: np.ndarray, shift: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, Curve]:
+    slopes, products, squared = forms.slopes(mean), forms.products, forms.squares.products
+    matrix = forms.linear if products is None else forms.on_edges(slopes)
+    transposed = matrix.T
+    gradient = transposed @ (shift - precision * forms.means(mean, slopes))
+    if products is None or squared is None:
+        return gradient, forms.squares.linear.T @ precision, lambda along: transposed @ (precision * (matrix @ along))
+    # The variance of a product grows with the square of each factor's mean.
+    unsure, back = precision.take(forms.row) * variance.take(forms.column), products.T
+    return (
+        gradient - back @ (unsure * slopes),
+        forms.on_edges(slopes**2).T @ precision + squared.T @ unsure,
+        lambda along: transposed @ (precision * (matrix @ along)) + back @ (unsure * (products @ along)),
+    )

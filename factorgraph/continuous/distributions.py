@@ -12,7 +12,7 @@ from .rows import shape_of
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Marginals:
-    """Independent beliefs, in arrays of shape ``(*per,)``, or ``(1,)`` for a variable on no plate."""
+    """Each instance's belief, in arrays of shape ``(*per,)``, or ``(1,)`` for a variable on no plate."""
 
     means: np.ndarray
     variances: np.ndarray
@@ -31,10 +31,6 @@ class Marginals:
     def quantile(self, share: ArrayLike) -> np.ndarray:
         """The value below which that share of each belief lies."""
         raise NotImplementedError
-
-    def sample(self, seed: int | np.random.Generator = 0) -> np.ndarray:
-        """One draw of each."""
-        return self.quantile(np.random.default_rng(seed).random(self.means.shape))
 
     def __repr__(self) -> str:
         if self.means.size != 1:

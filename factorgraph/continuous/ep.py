@@ -38,17 +38,16 @@ class Propagated(Reals):
         super().__init__(vector, pieces, bounded, place)
         rows, forms = self.rows, self.forms
         self.gaussian = np.isin(vector.group, vector.groups[0])
-        self.squares = forms.linear.data**2
         # A row has at most one latent Gamma. Its site is exact unless the row also has a latent Gaussian.
         self.scale = rows.scaled(np.where(self.free, 1.0, vector.mean))
         entries = rows.gammas.tocoo()
         self.scaled, self.which = entries.row[self.free[entries.col]], entries.col[self.free[entries.col]]
-        self.inexact = np.flatnonzero(forms.on_edges(self.squares)[self.scaled] @ (self.gaussian * 1.0) > 0)
-        self.folded = [[Forms([mean], place, len(vector.ids)) for *_, mean in own.folded] for own in bounded]
+        self.inexact = np.flatnonzero(forms.squares.linear[self.scaled] @ (self.gaussian * 1.0) > 0)
+        self.folded = [[Forms.of([mean], place, len(vector.ids)) for *_, mean in own.folded] for own in bounded]
 
     def begin(self) -> None:
         self.precision, self.shift = np.zeros((2, len(self.scale)))
-        self.sent, self.sites = np.zeros(len(self.squares)), np.zeros((len(self.scaled), 2))
+        self.sent, self.sites = np.zeros(len(self.forms.column)), np.zeros((len(self.scaled), 2))
         self.centre, self.spread = self.forms.moments(self.mean, self.variance)
 
     def messages_to(self, block: int, heard: Heard) -> list[np.ndarray]:
@@ -70,18 +69,14 @@ class Propagated(Reals):
         if self.vector.groups[1]:
             yield from self._gammas(sums, precision, shift)
         self.precision, self.shift = self._damped(precision, self.precision), self._damped(shift, self.shift)
-        precision, shift = self.precision, self.shift
         yield from self._variances()
-        yield from self.solve(self.gaussian, *(yield from self.pull(precision, shift)))
-        # Each edge pulls on its variable. Without that pull, the variable would lie where the others' lead.
-        forms, cavity = self.forms, self._cavities()
-        value = forms.constant + forms.linear @ self.mean
-        pulls = forms.linear.data * (shift - precision * value).take(forms.row)
-        self.offsets = (
-            (yield from self.exchange.summed(forms.variable_sums(pulls))).take(forms.column) - pulls
-        ) * cavity
-        self.centre = value + forms.row_sums(forms.linear.data * self.offsets)
-        self.spread = forms.row_sums(self.squares * cavity)
+        self.gradient = yield from self.solve(self.gaussian, *(yield from self.pull(self.precision, self.shift)))
+        # Without a row's pull, each of its variables would lie where the other rows' lead.
+        for rows, edges, forms in self.forms.runs:
+            value, cavity = forms.constant + forms.linear @ self.mean, self._cavities(edges)
+            self.spread[rows] = spread = forms.row_sums(forms.squares.linear.data * cavity)
+            pull = self.shift[rows] - self.precision[rows] * value
+            self.centre[rows] = value - pull * spread + forms.on_edges(forms.linear.data * cavity) @ self.gradient
 
     def evidence(self, heard: Heard) -> float:
         rows, (count, first, second) = self.rows, self.rows.sums(heard)
@@ -97,9 +92,12 @@ class Propagated(Reals):
             whole, cavity = self._gamma_cavities()
             logs[self.scaled[self.inexact]] = self._tilted(count)[0] + _log_gamma(*cavity) - _log_gamma(*whole)
         # Each edge adds the log normaliser of its cavity, less that of its variable's belief.
-        latent, cavity = self.gaussian[self.forms.column], self._cavities()
-        cavity, variance = cavity[latent], self.variance[self.forms.column[latent]]
-        total = logs.sum() + (np.log(cavity / variance) + self.offsets[latent] ** 2 / cavity).sum() / 2
+        total = logs.sum()
+        for span, edges, forms in self.forms.runs:
+            pull = self.shift[span] - self.precision[span] * (forms.constant + forms.linear @ self.mean)
+            others = self.gradient.take(forms.column) - forms.linear.data * pull.take(forms.row)
+            kept = np.maximum(1 - self.variance.take(forms.column) * self.sent[edges], FLAT)
+            total += (others**2 @ self._cavities(edges) - np.log(kept).sum()) / 2
         total += np.log(2 * np.pi * self.variance[self.gaussian & self.exchange.owned]).sum() / 2
         gamma = self.gamma[self.exchange.owned[self.gamma]]
         shape = shape_of(self.mean[gamma], self.variance[gamma])
@@ -115,6 +113,11 @@ class Propagated(Reals):
                 after = before * np.maximum(1 - coefficient**2 * before * curvature, FLAT)
                 found.append((first + own.piece.instances, centre, after))
         return tuple(map(np.concatenate, zip(*found, strict=True)))
+
+    def precision_on(self, variables: np.ndarray) -> np.ndarray:
+        forms = self.forms
+        others = forms.row_sums(forms.squares.linear.data * self._cavities() * ~variables[forms.column])
+        return self.precision / (1 + self.precision * others)
 
     def _bounded(self, own: Bounded, heard: Heard) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The slope and the negative curvature of a threshold's log mass, and the share of ``spread`` that is left."""
@@ -172,22 +175,25 @@ class Propagated(Reals):
             self.centre[at], self.spread[at], self.scale[at], count[at], *self._gamma_cavities()[1]
         )
 
-    def _cavities(self) -> np.ndarray:
+    def _cavities(self, edges: slice = slice(None)) -> np.ndarray:
         """``(edges,)`` each variable's variance without the edge's message."""
-        variance = self.variance.take(self.forms.column)
-        return variance / np.maximum(1 - variance * self.sent, FLAT)
+        variance = self.variance.take(self.forms.column[edges])
+        return variance / np.maximum(1 - variance * self.sent[edges], FLAT)
 
     def _variances(self) -> Iterator[None]:
-        forms, own = self.forms, self.squares * self._cavities()
-        whole = forms.row_sums(own).take(forms.row)
-        others = whole - own
-        # Where one edge has nearly all of a row's variance, the others' must be summed afresh.
-        if (large := others < 1e-4 * whole).any():
-            others[large] = forms.row_sums(own * ~large)[forms.row[large]]
-        precision = self.precision.take(forms.row)
-        self.sent = self.squares * precision / (1 + precision * others)
-        total = yield from self.exchange.summed(forms.variable_sums(self.sent))
-        self.variance[self.gaussian] = 1 / total[self.gaussian]
+        total = np.zeros(len(self.mean))
+        for rows, edges, forms in self.forms.runs:
+            own = forms.squares.linear.data * self._cavities(edges)
+            whole = forms.row_sums(own).take(forms.row)
+            others = whole - own
+            # Where one edge has nearly all of a row's variance, the others' must be summed afresh.
+            if len(large := np.flatnonzero(others < 1e-4 * whole)):
+                own[large] = 0
+                others[large] = forms.row_sums(own)[forms.row[large]]
+            precision = self.precision[rows].take(forms.row)
+            self.sent[edges] = forms.squares.linear.data * precision / (1 + precision * others)
+            total += forms.variable_sums(self.sent[edges])
+        self.variance[self.gaussian] = 1 / (yield from self.exchange.summed(total))[self.gaussian]
 
 
 def _site(

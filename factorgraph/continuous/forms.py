@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
 from ..indexing import index_type
+
+EDGES_PER_RUN = 2**17
 
 
 @dataclass(eq=False)
@@ -23,6 +27,7 @@ class Monomials:
         return [own[coefficient != 0] for coefficient, variables in self.terms for own in variables]
 
 
+@dataclass(frozen=True, eq=False)
 class Forms:
     """A row is a constant, plus variables times numbers, plus products of two variables times numbers.
 
@@ -30,30 +35,79 @@ class Forms:
     ``products`` is ``(edges, variables)``: how an edge's slope grows with each variable that multiplies it.
     """
 
-    def __init__(self, pieces: Sequence[Monomials], place: np.ndarray, size: int) -> None:
+    constant: np.ndarray
+    linear: csr_array
+    products: csr_array | None = None
+
+    @classmethod
+    def of(cls, pieces: Sequence[Monomials], place: np.ndarray, size: int) -> Forms:
         """``place`` gives each variable's position among the ``size`` that are held here."""
-        self.constant = np.concatenate([np.zeros(0), *(piece.constant for piece in pieces)])
-        none, first = np.zeros(0, int), 0
-        row, variable, coefficient, partner = [none], [none], [np.zeros(0)], [none]
-        for piece in pieces:
-            for numbers, variables in piece.terms:
-                own = np.flatnonzero(numbers)
-                for n, one in enumerate(variables):
-                    row.append(own + first)
-                    variable.append(place[one[own]])
-                    coefficient.append(numbers[own])
-                    partner.append(place[variables[1 - n][own]] if len(variables) > 1 else np.full(len(own), -1))
-            first += len(piece.constant)
-        rows, variables_, coefficients, partners = map(np.concatenate, (row, variable, coefficient, partner))
-        alone, kind = partners < 0, index_type(max(len(rows), first, size))
-        self.linear = csr_array((coefficients * alone, (rows.astype(kind), variables_.astype(kind))), (first, size))
-        self.column, self.products = self.linear.indices, None
-        self.row = np.repeat(np.arange(first, dtype=kind), np.diff(self.linear.indptr))
-        if not alone.all():
-            wanted = rows[~alone] * size + variables_[~alone]
-            edge = np.searchsorted(self.row.astype(np.int64) * size + self.column, wanted)
-            self.products = csr_array((coefficients[~alone], (edge, partners[~alone])), (len(self.row), size))
-            self.squared_products = self.products.power(2)
+        each = [cls._of_one(piece, place, size) for piece in pieces or [Monomials(np.zeros(0))]]
+        products = None
+        if any(own.products is not None for own in each):
+            blank = (csr_array((len(own.column), size)) if own.products is None else own.products for own in each)
+            products = vstack(list(blank), format="csr")
+        linear = vstack([own.linear for own in each], format="csr")
+        return cls(np.concatenate([own.constant for own in each]), linear, products)
+
+    @classmethod
+    def _of_one(cls, piece: Monomials, place: np.ndarray, size: int) -> Forms:
+        count = len(piece.constant)
+        edges = [(np.zeros(0, int), np.zeros(0, int), np.zeros(0), np.zeros(0, int))]
+        for numbers, variables in piece.terms:
+            own = np.flatnonzero(numbers)
+            used = [place[one[own]] for one in variables]
+            partners = used[::-1] if len(used) > 1 else [np.full(len(own), -1)]
+            edges += [(own, one, numbers[own], partner) for one, partner in zip(used, partners, strict=True)]
+        row, variable, coefficient, partner = map(np.concatenate, zip(*edges, strict=True))
+        alone, kind = partner < 0, index_type(max(len(row), count, size))
+        forms = cls(
+            piece.constant, csr_array((coefficient * alone, (row.astype(kind), variable.astype(kind))), (count, size))
+        )
+        if alone.all():
+            return forms
+        edge = np.searchsorted(forms.row * np.int64(size) + forms.column, row[~alone] * size + variable[~alone])
+        return replace(
+            forms, products=csr_array((coefficient[~alone], (edge, partner[~alone])), (len(forms.row), size))
+        )
+
+    @property
+    def column(self) -> np.ndarray:
+        """``(edges,)`` each one's variable."""
+        return self.linear.indices
+
+    @cached_property
+    def row(self) -> np.ndarray:
+        """``(edges,)`` each one's row."""
+        return np.repeat(np.arange(len(self.constant), dtype=self.column.dtype), np.diff(self.linear.indptr))
+
+    @cached_property
+    def squares(self) -> Forms:
+        """The same with every number squared."""
+        return Forms(
+            self.constant, self.on_edges(self.linear.data**2), None if self.products is None else self.products.power(2)
+        )
+
+    @cached_property
+    def runs(self) -> list[tuple[slice, slice, Forms]]:
+        """Runs of rows that stay in cache from one step to the next: their rows, their edges, and their forms."""
+        starts, count = self.linear.indptr, len(self.column) // max(EDGES_PER_RUN, 2 * self.linear.shape[1])
+        if count < 2:
+            return [(slice(None), slice(None), self)]
+        bounds = [0, *np.searchsorted(starts, np.linspace(0, starts[-1], count + 1)[1:-1]), len(self.constant)]
+        spans = [(slice(a, b), slice(starts[a], starts[b])) for a, b in pairwise(bounds)]
+        return [
+            (
+                rows,
+                edges,
+                Forms(self.constant[rows], self.linear[rows], None if self.products is None else self.products[edges]),
+            )
+            for rows, edges in spans
+        ]
+
+    @cached_property
+    def _zeros(self) -> np.ndarray:
+        return np.zeros_like(self.column)
 
     def on_edges(self, values: np.ndarray) -> csr_array:
         """``(rows, variables)`` with one value for each edge."""
@@ -61,7 +115,7 @@ class Forms:
 
     def row_sums(self, values: np.ndarray) -> np.ndarray:
         """``(rows,)`` from one value for each edge."""
-        return self.on_edges(values) @ np.ones(self.linear.shape[1])
+        return csr_array((values, self._zeros, self.linear.indptr), (len(self.constant), 1)) @ np.ones(1)
 
     def variable_sums(self, values: np.ndarray) -> np.ndarray:
         """``(variables,)`` from the same."""
@@ -78,6 +132,9 @@ class Forms:
 
     def moments(self, mean: np.ndarray, variance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """``(rows,)`` means and variances."""
-        slopes = self.slopes(mean)
-        squares = slopes**2 if self.products is None else slopes**2 + self.squared_products @ variance / 2
-        return self.means(mean, slopes), self.on_edges(squares) @ variance
+        found = np.empty((2, len(self.constant)))
+        for rows, _, own in self.runs:
+            slopes, products = own.slopes(mean), own.squares.products
+            squares = own.squares.linear if products is None else own.on_edges(slopes**2 + products @ variance / 2)
+            found[0, rows], found[1, rows] = own.means(mean, slopes), squares @ variance
+        return found[0], found[1]

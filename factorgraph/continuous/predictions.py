@@ -1,4 +1,4 @@
-"""What follows from the beliefs about a variable's parents, taken as independent: its moments, or its chances."""
+"""What follows from the beliefs about a variable's parents, which but for weights are taken as independent."""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -12,6 +12,7 @@ from ..indexing import Selection
 from ..plates import Plate
 from ..variables import Variable
 from .rows import Rows, frames_of, plain_piece, shape_of
+from .weights import Covariance
 
 Moments = tuple[np.ndarray, np.ndarray]
 """Flat means and variances."""
@@ -23,8 +24,10 @@ UNBOUNDED = 1e100
 class Predictor:
     """Predicts from categorical beliefs, and from the ``moments`` of Gaussian and Gamma variables."""
 
-    def __init__(self, blocks: Blocks, heard: Heard, moments: Callable[[Real], Moments]) -> None:
-        self.blocks, self.heard, self.moments = blocks, heard, moments
+    def __init__(
+        self, blocks: Blocks, heard: Heard, moments: Callable[[Real], Moments], covariance: Covariance
+    ) -> None:
+        self.blocks, self.heard, self.moments, self.covariance = blocks, heard, moments, covariance
 
     def variable(self, node: Real, instances: Selection, cautious: bool = True) -> Moments:
         """Those of a fresh draw, with zeros outside ``instances``.
@@ -33,8 +36,9 @@ class Predictor:
         """
         first, second = node.inputs
         found = []
-        for rows, owner, (mean, variance) in self._rows(node.name, node.per, first, second, instances):
-            centre, spread = rows.forms.moments(mean, variance)
+        for rows, owner, (mean, variance), (centre, spread) in self._rows(
+            node.name, node.per, first, second, instances
+        ):
             shape = shape_of(mean[rows.used], variance[rows.used]) if cautious else np.full(len(rows.used), 1e30)
             # E[1 / x] is shape / (shape - 1) over the mean. E[1 / x²] is its square times (shape - 1) / (shape - 2).
             once, twice = (
@@ -57,7 +61,7 @@ class Predictor:
     def expression(self, expression: Expression, plate: Plate) -> Moments:
         """Those of a sum of monomials, for each instance of a plate."""
         each = self._rows("the expression", plate, expression, Expression(()) + 1, slice(None))
-        return _mixed([(owner, r.sums(self.heard)[0], *r.forms.moments(*own)) for r, owner, own in each], plate.size)
+        return _mixed([(owner, r.sums(self.heard)[0], *own) for r, owner, _, own in each], plate.size)
 
     def levels(self, variable: Variable) -> np.ndarray:
         """``(instances, values)`` the chances of a threshold's values."""
@@ -69,15 +73,18 @@ class Predictor:
 
     def _rows(
         self, name: str, plate: Plate, form: Expression, scale: Expression, instances: Selection
-    ) -> Iterator[tuple[Rows, np.ndarray, Moments]]:
-        """For each frame: its rows, the instance of each, and the moments of the variables in them."""
+    ) -> Iterator[tuple[Rows, np.ndarray, Moments, Moments]]:
+        """For each frame: its rows, the instance of each, the moments of their variables, and those of ``form``."""
         nodes = list(dict.fromkeys(use.node for use in (*form.uses, *scale.uses)))
         offsets = dict(zip(nodes, np.cumsum([0, *(node.per.size for node in nodes)]).tolist(), strict=False))
         mean, variance = (np.concatenate([np.zeros(0), *(self.moments(node)[n] for node in nodes)]) for n in (0, 1))
         for frame in frames_of(name, plate, [form, scale], self.blocks, instances):
             piece = plain_piece(name, frame, form, scale, offsets)
             rows = Rows([piece], np.arange(len(mean)), len(mean))
-            yield rows, np.repeat(piece.instances, len(rows.scale) // len(piece.instances)), (mean, variance)
+            owner = np.repeat(piece.instances, len(rows.scale) // len(piece.instances))
+            centre, spread = rows.forms.moments(mean, variance)
+            spread = (spread + self.covariance.added_to(rows.forms, mean, offsets)).clip(0)
+            yield rows, owner, (mean, variance), (centre, spread)
 
 
 def _mixed(found: Sequence[tuple[np.ndarray, ...]], size: int) -> Moments:

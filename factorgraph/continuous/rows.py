@@ -119,7 +119,7 @@ class Rows:
     """
 
     def __init__(self, pieces: Sequence[Piece], place: np.ndarray, size: int) -> None:
-        self.pieces, self.forms, first = pieces, Forms([piece.form for piece in pieces], place, size), 0
+        self.pieces, self.forms, first = pieces, Forms.of([piece.form for piece in pieces], place, size), 0
         self.scale, self.power, self.constant = np.zeros((3, len(self.forms.constant)))
         factors = []
         for piece in pieces:
@@ -129,7 +129,7 @@ class Rows:
             ones = [((numbers != 0) * 1.0, [one]) for numbers, variables in piece.scale.terms for one in variables]
             factors.append(Monomials(piece.scale.constant, ones))
             piece.form = piece.scale = Monomials(np.zeros(0))
-        self.gammas: csr_array = Forms(factors, place, size).linear
+        self.gammas: csr_array = Forms.of(factors, place, size).linear
         self.used = np.flatnonzero(np.bincount(self.gammas.indices, minlength=size))
         self.mixed = [piece for piece in pieces if piece.mixing and piece.mixing.blocks]
         self._sums = np.zeros((3, first))

@@ -10,6 +10,11 @@ from .beliefs import Reals, Vector
 from .rows import Piece, shape_of
 from .thresholds import Bounded
 
+PLAIN_PASSES = 30
+OVERSHOOT = 0.8
+"""Groups that multiply each other creep along the ways in which one can make up for the other. After ``PLAIN_PASSES``
+each goes past its top by this share of the step, which still raises the ELBO."""
+
 
 class MeanField(Reals):
     """Every instance has a belief of its own. One that a threshold bounds has a truncated Gaussian."""
@@ -27,11 +32,15 @@ class MeanField(Reals):
     def update(self, heard: Heard) -> Iterator[None]:
         rows, (count, first, second) = self.rows, self.rows.sums(heard)
         rho = rows.scaled(self.mean)
+        self.precision = rho * count
         for group in self.vector.groups[0]:
-            gradient, diagonal, curve = yield from self.pull(rho * count, -rho * first)
+            gradient, diagonal, curve = yield from self.pull(self.precision, -rho * first)
             moving = (self.vector.group == group) & self.whole
             self.variance[moving] = 1 / diagonal[moving]
+            before = self.mean[moving]
             yield from self.solve(moving, gradient, diagonal, curve)
+            if self.passes >= PLAIN_PASSES and len(self.vector.groups[0]) > 1:
+                self.mean[moving] += OVERSHOOT * (self.mean[moving] - before)
             self._truncate(group, gradient, diagonal)
         if self.vector.groups[1]:
             centre, spread = self.forms.moments(self.mean, self.variance)
@@ -42,6 +51,9 @@ class MeanField(Reals):
             shape, rate_by_mean = (yield from self.exchange.summed(sent))[moving].T
             self.mean[moving] *= shape / rate_by_mean
             self.variance[moving] = self.mean[moving] ** 2 / shape
+
+    def precision_on(self, variables: np.ndarray) -> np.ndarray:
+        return self.precision
 
     def evidence(self, heard: Heard) -> float:
         own = self.exchange.owned & self.free & self.whole

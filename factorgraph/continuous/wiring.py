@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -22,6 +22,10 @@ from .predictions import Moments, Predictor
 from .rows import Piece, density_pieces
 from .thresholds import Bounded, foldable, private_variables, threshold_pieces
 from .vmp import MeanField
+from .weights import Covariance, find_weights
+
+THRESHOLDS_PER_RUN = 2**16
+"""Few enough that the many arrays of their moments stay in cache."""
 
 
 def taking_part(informed: Informed) -> list[Variable | Real]:
@@ -78,6 +82,11 @@ class Continuous:
         starts = np.cumsum([0, *(node.per.size for node in (*held, *folded))]).tolist()
         self.offsets = dict(zip(held, starts, strict=False))
         self.folded, self.size = dict(zip(folded, starts[len(held) :], strict=False)), starts[-1]
+        self.products, bounded = self._products(), {} if self.exact else private_variables(informed.graph)
+        self.colours = self._colours(bounded)
+        alone = [node for node in held if not self.products.get(node) and node not in bounded]
+        self.weights = find_weights((node for node in self.nodes if node not in folded), set(alone), folded)
+        self.weight_ids = [self.offsets[informed.graph.reals[name]] + at for name, at in self.weights]
 
     def build(
         self,
@@ -94,7 +103,9 @@ class Continuous:
         for node in (node for node in self.nodes if node not in self.folded):
             for part, instances in enumerate(share(node.per, self.informed.teaching(node))):
                 if isinstance(node, Variable):
-                    bounded[part] += threshold_pieces(node, instances, blocks, self.offsets, self.folded)
+                    listed = positions(instances, node.per.size)
+                    for run in np.split(listed, range(THRESHOLDS_PER_RUN, len(listed), THRESHOLDS_PER_RUN)):
+                        bounded[part] += threshold_pieces(node, run, blocks, self.offsets, self.folded)
                     continue
                 # EP's site on a latent precision beside a latent mean is for one observation.
                 pool = not (self.exact and all(expression.uses for expression in node.inputs))
@@ -111,21 +122,29 @@ class Continuous:
             built.append((Propagated if self.exact else MeanField)(vector.part(ids), own, cuts, place))
         return built, np.where(vector.group < 0, -1, owner)
 
-    def gathered(self, found: Iterable[Sequence[np.ndarray]]) -> dict[str, Moments]:
-        """Each variable's moments, from the ``moments`` of the parts. They are NaN where no part inferred them."""
+    def gathered(self, results: Iterable[Any]) -> tuple[dict[str, Moments], Covariance]:
+        """Each variable's moments, NaN where no part inferred them, and the weights' covariance."""
         mean, variance = np.full((2, self.size), np.nan)
-        for ids, *own in found:
+        precision = np.zeros((len(self.weights),) * 2)
+        for (ids, *own), curvature in results:
             mean[ids], variance[ids] = own
+            precision += curvature
+        units = np.sqrt(np.outer(precision.diagonal(), precision.diagonal()))
+        covariance = np.linalg.inv(precision / units + 1e-15 * np.eye(len(units))) / units
+        variance[self.weight_ids] = covariance.diagonal()
+        np.fill_diagonal(covariance, 0)
         spans = {node: slice(first, first + node.per.size) for node, first in (self.offsets | self.folded).items()}
-        return {node.name: (mean[span], variance[span]) for node, span in spans.items()}
+        return {node.name: (mean[span], variance[span]) for node, span in spans.items()}, Covariance(
+            self.weights, covariance
+        )
 
     def _vector(self, given: Mapping[str, Any], rng: np.random.Generator) -> Vector:
         """Each instance at its prior, or where ``given`` starts it."""
-        blocks, products = self.informed.blocks, self._products()
+        blocks, products = self.informed.blocks, self.products
 
         @cache
         def prior(node: Real) -> Moments:
-            even = Predictor(blocks, lambda b: _even(blocks[b]), prior)
+            even = Predictor(blocks, lambda b: _even(blocks[b]), prior, Covariance())
             mean, variance = even.variable(node, slice(None), cautious=False)
             # Two factors that both start at zero would hold each other there.
             partners = [other for other in products.get(node, ()) if self.offsets[other] < self.offsets[node]]
@@ -138,14 +157,18 @@ class Continuous:
                 return mean, variance
             return np.where(node.seen, node.observed, mean), np.where(node.seen, 0, variance)
 
-        colours = self._colours(products)
+        colours = self.colours
         each = [(*prior(node), np.where(node.seen, -1, colours[node])) for node in self.offsets]
         mean, variance, group = (np.concatenate([np.zeros(0, int), *(own[n] for own in each)]) for n in range(3))
         gaussians, gammas = (
             sorted({colour for node, colour in colours.items() if isinstance(node, family) and not node.seen.all()})
             for family in (GaussianVariable, GammaVariable)
         )
-        return Vector(np.arange(len(mean)), mean * 1.0, variance * 1.0, group, (gaussians, gammas))
+        weight = np.full(len(mean), -1)
+        weight[self.weight_ids] = np.arange(len(self.weights))
+        return Vector(
+            np.arange(len(mean)), mean * 1.0, variance * 1.0, group, weight, len(self.weights), (gaussians, gammas)
+        )
 
     def _products(self) -> dict[Real, list[Real]]:
         """For each variable, those that it multiplies."""
@@ -158,13 +181,12 @@ class Continuous:
                     found.setdefault(factor, []).extend(other for other in factors if other is not factor)
         return found
 
-    def _colours(self, products: Mapping[Real, Sequence[Real]]) -> dict[Real, int]:
+    def _colours(self, bounded: Container[Real]) -> dict[Real, int]:
         """Each variable's group: the first of its family's with none that it multiplies."""
         colours: dict[Real, int] = {}
         count = len(self.offsets)
-        bounded = {} if self.exact else private_variables(self.informed.graph)
         for n, node in enumerate(self.offsets):
-            taken = {colours.get(other) for other in products.get(node, ())}
+            taken = {colours.get(other) for other in self.products.get(node, ())}
             first = 2 * count if isinstance(node, GammaVariable) else count
             free = next(colour for colour in range(first, first + count) if colour not in taken)
             # A bounded variable has a group of its own, which moves first, so that the rest start from its bounds.
