@@ -36,7 +36,7 @@ def aggregate(
         algorithm: "vmp" (the default), "ep", "cvb0", "gibbs", or an instance.
         n_jobs: 1 for one process and one thread, more for joblib processes, or "auto" for threads where they pay.
         max_iterations: The most passes of each graph.
-        tolerance: Stop once no table row moves by this share in a pass, by default 1e-4. Zero runs every pass.
+        tolerance: Stop once no table row or probability moves by this much in a pass, by default 1e-4. With 0, run all.
         keywords: ``workers`` and ``predictions`` tables; the fields of ``ReadOptions``; ``gold_is`` "random" or
             "picked", where the data are not to decide; ``normalise=False`` to keep open answers as typed;
             the plate to ``cut``; a Dask ``cluster``; a ``scheduler``;

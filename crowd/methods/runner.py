@@ -10,6 +10,8 @@ import numpy as np
 from scipy.sparse import coo_array
 
 from factorgraph.algorithms import CVB0, VMP, Algorithm, Gibbs
+from factorgraph.algorithms.choice import suited
+from factorgraph.errors import GraphError
 from factorgraph.graph import Graph
 from factorgraph.models.crowd import Crowd
 from factorgraph.posterior import Categorical, Posterior
@@ -124,7 +126,10 @@ class Runner:
         ``passes`` is the model's own limit, which the user's overrides. What a run with no name learns is not kept.
         """
         settings = self.settings
-        algorithm, passes = settings.algorithm or VMP(), settings.max_iterations or passes
+        algorithm = settings.algorithm or (suited(graph) if graph.reals else VMP())
+        passes = settings.max_iterations or passes
+        if self.held and graph.reals:
+            raise GraphError(f"predict cannot hold the continuous variable {min(graph.reals)!r} as it is: use update")
         if self.held:
             algorithm, passes = CVB0() if isinstance(algorithm, Gibbs) else algorithm, 1
         sampled = isinstance(algorithm, Gibbs)

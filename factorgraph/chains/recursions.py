@@ -35,13 +35,14 @@ def smooth(
     for row in range(rows):
         before, scale, least = previous[row], 0.0, 1.0
         if before < 0:
-            own[:] = 1.0
+            for j in range(size):
+                own[j] = 1.0
         else:
-            move = moves[step[row]]
+            move = np.uintp(step[row])
             for j in range(size):
                 chance = 0.0
                 for i in range(size):
-                    chance += beliefs[before, i] * move[i, j]
+                    chance += beliefs[np.uintp(before), i] * moves[move, i, j]
                 own[j] = chance
         for j in range(size):
             scale += own[j] * weights[row, j]
@@ -49,22 +50,24 @@ def smooth(
         if not (least > TINY and 1e-200 < scale < 1e200):
             return np.nan
         for j in range(size):
-            beliefs[row, j], weights[row, j] = own[j] * weights[row, j] / scale, own[j]
+            weights[row, j] /= scale
+            beliefs[row, j] = own[j] * weights[row, j]
         product *= scale
         if not 1e-100 < product < 1e100:
             total, product = total + log(product), 1.0
     for row in range(rows - 1, -1, -1):
         before = previous[row]
         if before >= 0:
-            move, pair = moves[step[row]], pairs[step[row]]
+            move = np.uintp(step[row])
             for j in range(size):
-                own[j] = beliefs[row, j] / weights[row, j]
+                own[j] = weights[row, j]
             for i in range(size):
                 filtered, chance = beliefs[before, i], 0.0
                 for j in range(size):
-                    chance += move[i, j] * own[j]
-                    pair[i, j] += filtered * own[j]
+                    chance += moves[move, i, j] * own[j]
+                    pairs[move, i, j] += filtered * own[j]
                 beliefs[before, i] = filtered * chance
+                weights[before, i] *= chance
     pairs *= moves
     return total + log(product)
 

@@ -12,10 +12,10 @@ import numpy as np
 
 from ..errors import GraphError
 from ..factors import Heard
+from .bounded import Bounded
 from .forms import Forms
 from .mixing import Mixing
 from .rows import Piece, Rows
-from .thresholds import Bounded
 from .weights import curvature
 
 Waits = Generator[None, None, np.ndarray]
@@ -82,7 +82,7 @@ class Reals(ABC):
 
     def __init__(self, vector: Vector, pieces: Sequence[Piece], bounded: Sequence[Bounded], place: np.ndarray) -> None:
         self.vector, self.bounded, self.moved = vector, bounded, 0.0
-        self.rows = Rows([*pieces, *(own.piece for own in bounded)], place, len(vector.ids))
+        self.rows = Rows([*pieces, *(piece for own in bounded for piece in own.pieces)], place, len(vector.ids))
         self.forms, self.free = self.rows.forms, vector.group >= 0
         self.gamma = np.flatnonzero(np.isin(vector.group, vector.groups[1]))
 

@@ -1,70 +1,24 @@
-"""Thresholds compiled to rows whose form u, with some noise, must lie between two bounds."""
+"""Thresholds compiled to bounded rows, with the Gaussians that only they use folded in as noise."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from ..blocks import Blocks
 from ..errors import GraphError
 from ..expressions import Expression, GaussianVariable, Real, Threshold
-from ..factors import Heard
 from ..frames import Scope
 from ..indexing import Selection, positions
-from ..logs import IMPOSSIBLE
 from ..plates import Reach
 from ..variables import Nodes, Variable, parents_of
+from .bounded import Bounded, Folded
 from .forms import Monomials
 from .mixing import Mixing
 from .rows import Offsets, Piece, frames_of, on_grid
-from .truncated import truncated
-
-HOPELESS = -1e12
-"""The log of a chance so small that it comes from thresholds that contradict each other."""
-
-
-@dataclass(eq=False)
-class Bounded:
-    """A threshold's ``piece``, and the ``(values + 1, rows)`` ``bounds`` around each value that it may take.
-
-    Attributes:
-        noise: ``(rows,)`` the variance of the variables that are folded in.
-        folded: For each of those, where it starts in the vector of all, its coefficient, its variance and its mean.
-        levels: Joins the rows to the beliefs, if the value is latent. Otherwise there is one value.
-    """
-
-    piece: Piece
-    bounds: np.ndarray
-    noise: np.ndarray | float = 0.0
-    folded: list[tuple[int, np.ndarray, np.ndarray, Monomials]] = field(default_factory=list)
-    levels: Mixing | None = None
-
-    def within(self, centre: np.ndarray, variance: np.ndarray) -> tuple[np.ndarray, ...]:
-        """``(values, rows)`` the log mass, mean and variance between each two bounds, in standard units."""
-        bounds = (self.bounds - centre) / np.sqrt(variance + self.noise + 1e-100)
-        found = truncated(bounds[:-1].ravel(), bounds[1:].ravel())
-        mass, mean, spread = (own.reshape(len(bounds) - 1, -1) for own in found)
-        possible = mass > HOPELESS
-        if not possible.all():
-            if not possible.any(axis=0).all():
-                raise GraphError(
-                    f"the observed value of {self.piece.name!r} at position "
-                    f"{self.piece.instances[np.argmin(possible.any(axis=0))]} is impossible: other observations "
-                    "contradict it. If they are noisy, cut a Gaussian that adds noise for each instance"
-                )
-            return np.where(possible, mass, IMPOSSIBLE), np.where(possible, mean, 0), np.where(possible, spread, 1)
-        return mass, mean, spread
-
-    def matched(self, centre: np.ndarray, variance: np.ndarray, heard: Heard) -> tuple[np.ndarray, ...]:
-        """``(rows,)`` the same, averaged over the beliefs about the value."""
-        mass, mean, spread = self.within(centre, variance)
-        if self.levels is None:
-            return mass[0], mean[0], spread[0]
-        beliefs = self.levels.sums(heard).reshape(mass.shape[::-1]).T
-        overall = (beliefs * mean).sum(axis=0)
-        return (beliefs * mass).sum(axis=0), overall, (beliefs * (spread + (mean - overall) ** 2)).sum(axis=0)
 
 
 def private_variables(graph: Nodes) -> dict[Real, Variable]:
@@ -83,47 +37,70 @@ def private_variables(graph: Nodes) -> dict[Real, Variable]:
 
 
 def foldable(graph: Nodes) -> list[Real]:
-    """The private variables whose noise is fixed. Adding it to their thresholds' is exact, and spares messages."""
-    return [
-        node
-        for node, user in private_variables(graph).items()
-        if not node.inputs[1].uses and all(parent.fully_observed for parent in parents_of(node)) and not _split(user)
-    ]
+    """The private variables whose noise can join their threshold's, which is exact and spares their messages.
+
+    Its precision must be fixed or, for one variable of a threshold, a multiple of one latent Gamma.
+    """
+    found, learning = [], set()
+    for node, user in private_variables(graph).items():
+        precision = node.inputs[1]
+        learned = len(precision.uses) == len(precision.monomials) == 1 and precision.uses[0].node.observed is None
+        if all(p.fully_observed for p in parents_of(node)) and (
+            not precision.uses or (learned and user not in learning)
+        ):
+            found.append(node)
+            learning |= {user} if learned else set()
+    return found
 
 
 def threshold_pieces(
     variable: Variable, instances: Selection, blocks: Blocks, offsets: Offsets, folded: Mapping[Real, int]
 ) -> Iterator[Bounded]:
-    """Its rows. Between learned cuts an observation has two: one above the lower cut, and one below the upper."""
+    """The rows of some of a threshold's instances."""
     source, listed = variable.source, positions(instances, variable.per.size)
     assert isinstance(source, Threshold)
-    if variable in blocks.of and _split(variable):
+    if variable in blocks.of and source.learned and len(source.cuts) > 1:
         raise GraphError(
             f"{variable.name!r} has several learned cuts, so it can be observed or predicted, but not a latent that "
             "others depend on: make a threshold for each cut"
         )
-    seen = np.zeros(0, int) if variable in blocks.of else np.asarray(variable.observed)[listed]
-    if not source.learned:
-        yield from _pieces(variable, source.x, source.cuts, listed, seen, blocks, offsets, folded)
-    for n, cut in enumerate(source.cuts if source.learned else ()):
-        near = (seen == n) | (seen == n + 1)
-        own = listed if variable in blocks.of else listed[near]
-        yield from _pieces(variable, source.x - cut, [Expression(())], own, seen[near] - n, blocks, offsets, folded)
+    seen = np.zeros(len(listed), int) if variable in blocks.of else np.asarray(variable.observed)[listed]
+    x, cuts, zero, last = source.x, source.cuts, Expression(()), len(source.cuts)
+    pieces = partial(_pieces, variable, blocks, offsets, folded)
+    if not source.learned or last == 1:
+        yield from pieces(x - cuts[0], [zero], listed, seen) if source.learned else pieces(x, cuts, listed, seen)
+        return
+    for value, own in ((value, listed[seen == value]) for value in range(last + 1)):
+        if value in (0, last):
+            yield from pieces(x - cuts[min(value, last - 1)], [zero], own, np.full(len(own), value > 0, int))
+            continue
+        middle, half = (cuts[value] + cuts[value - 1]) / 2, (cuts[value] - cuts[value - 1]) / 2
+        for bounded in pieces(x - middle, [zero - 1, zero + 1], own, np.ones(len(own), int)):
+            gap = on_grid(half, next(frames_of(variable.name, variable.per, [half], blocks, own)), offsets)
+            yield replace(bounded, gap=Piece(variable.name, own, gap, Monomials(np.ones(len(own)))))
 
 
-def _split(variable: Variable) -> bool:
-    return isinstance(variable.source, Threshold) and variable.source.learned and len(variable.source.cuts) > 1
+def order_pieces(variable: Variable, instances: Selection, blocks: Blocks, offsets: Offsets) -> Iterator[Bounded]:
+    """A row for each two learned cuts between which nothing was observed, since nothing else holds them in order."""
+    source = variable.source
+    assert isinstance(source, Threshold)
+    for value in range(1, len(source.cuts)) if source.learned and variable.observed is not None else ():
+        gap = source.cuts[value] - source.cuts[value - 1]
+        for frame in frames_of(variable.name, variable.per, [gap], blocks, instances, each=False):
+            between = np.bincount(frame.entries.key, np.asarray(variable.observed)[frame.instances] == value)
+            own = frame.key_instances[between == 0]
+            yield from _pieces(variable, blocks, offsets, {}, gap, [Expression(())], own, np.ones(len(own), int))
 
 
 def _pieces(
     variable: Variable,
+    blocks: Blocks,
+    offsets: Offsets,
+    folded: Mapping[Real, int],
     x: Expression,
     cuts: Sequence[Expression],
     instances: np.ndarray,
     seen: np.ndarray,
-    blocks: Blocks,
-    offsets: Offsets,
-    folded: Mapping[Real, int],
 ) -> Iterator[Bounded]:
     form, inner = Expression(()), []
     for monomial in x.monomials:
@@ -152,7 +129,9 @@ def _pieces(
         else:
             bounded.bounds = np.take_along_axis(bounded.bounds, np.array([seen, seen + 1]), axis=0)
         for node, numbers in inner:
-            coefficient, precision = (on_grid(own, frame, offsets).constant for own in (numbers, node.precision))
-            bounded.noise = bounded.noise + coefficient**2 / precision
-            bounded.folded.append((folded[node], coefficient, 1 / precision, on_grid(node.mean, frame, offsets)))
+            coefficient, precision = on_grid(numbers, frame, offsets).constant, on_grid(node.precision, frame, offsets)
+            piece.scale = precision if precision.terms else piece.scale
+            fixed = precision.terms[0][0] if precision.terms else precision.constant
+            mean = on_grid(node.mean, frame, offsets)
+            bounded.folded.append(Folded(folded[node], coefficient, fixed, bool(precision.terms), mean))
         yield bounded

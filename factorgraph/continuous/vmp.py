@@ -7,8 +7,8 @@ from scipy.special import digamma, gammaln
 
 from ..factors import Heard
 from .beliefs import Reals, Vector
+from .bounded import Bounded
 from .rows import Piece, shape_of
-from .thresholds import Bounded
 
 PLAIN_PASSES = 30
 OVERSHOOT = 0.8
@@ -70,8 +70,8 @@ class MeanField(Reals):
                 slope = self.forms.linear.data[self.forms.linear.indptr[own.piece.span]]
                 variance = 1 / diagonal[variables]
                 centre = self.mean[variables] + gradient[variables] * variance
-                where = self.forms.constant[own.piece.span] + slope * centre, slope**2 * variance
-                mass, mean, spread = (each[0] for each in own.within(*where))
+                where = self.forms.constant[own.piece.span] + slope * centre, (slope**2 * variance)[None, None]
+                mass, mean, spread = (each[0, 0] for each in own.within(*where))
                 self.mean[variables] = centre + np.sign(slope) * np.sqrt(variance) * mean
                 self.variance[variables] = variance * spread
                 self.entropies[n] = (mass + (np.log(2 * np.pi * variance) + mean**2 + spread) / 2).sum()

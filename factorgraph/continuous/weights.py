@@ -53,7 +53,7 @@ def find_weights(nodes: Iterable[Variable | Real], eligible: Container[Real], fo
 
 
 def curvature(forms: Forms, precision: np.ndarray, weight: np.ndarray, count: int) -> np.ndarray:
-    """``(count, count)`` the precision that some rows give the weights, from each variable's ``weight`` number or -1."""
+    """``(count, count)`` the precision that some rows give the weights, from each variable's ``weight`` or -1."""
     total, own = np.zeros((count, count)), np.flatnonzero(weight >= 0)
     pick = csr_array((np.ones(len(own)), (own, weight[own])), (len(weight), count))
     for rows, _, run in forms.runs if count else ():

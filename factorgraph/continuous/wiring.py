@@ -17,10 +17,11 @@ from ..plates import Plate
 from ..sources import numbers
 from ..variables import Variable, parents_of
 from .beliefs import Reals, Vector
+from .bounded import Bounded
 from .ep import Propagated
 from .predictions import Moments, Predictor
 from .rows import Piece, density_pieces
-from .thresholds import Bounded, foldable, private_variables, threshold_pieces
+from .thresholds import foldable, order_pieces, private_variables, threshold_pieces
 from .vmp import MeanField
 from .weights import Covariance, find_weights
 
@@ -101,6 +102,8 @@ class Continuous:
         bounded: list[list[Bounded]] = [[] for _ in range(parts)]
         owner = np.full(len(vector.ids), -1)
         for node in (node for node in self.nodes if node not in self.folded):
+            if isinstance(node, Variable) and node not in blocks.of:
+                bounded[0] += order_pieces(node, self.informed.teaching(node), blocks, self.offsets)
             for part, instances in enumerate(share(node.per, self.informed.teaching(node))):
                 if isinstance(node, Variable):
                     listed = positions(instances, node.per.size)
@@ -114,7 +117,9 @@ class Continuous:
                     owner[self.offsets[node] + positions(instances, node.per.size)] = part
         built: list[Reals] = []
         for own, cuts in zip(pieces, bounded, strict=True):
-            used = [ids for piece in (*own, *(cut.piece for cut in cuts)) for ids in piece.variables]
+            used = [
+                ids for piece in (*own, *(piece for cut in cuts for piece in cut.pieces)) for ids in piece.variables
+            ]
             used += [ids for cut in cuts for *_, mean in cut.folded for ids in mean.variables]
             ids = distinct(np.concatenate([np.zeros(0, int), *used]), len(vector.ids))[0]
             place = np.zeros(len(vector.ids), int)

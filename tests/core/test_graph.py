@@ -1,7 +1,7 @@
 import matplotlib
 import numpy as np
 import pytest
-from graphs import ALL, assert_same, random_graph
+from graphs import ALL, assert_same, continuous_graph, random_graph
 from scipy.stats import chisquare
 
 from factorgraph import Diagonal, Gibbs, Graph, GraphError, Known, Switch, TooLarge
@@ -47,6 +47,34 @@ MISTAKES = {
     "weights of 'label' must be finite": lambda p: p.label(observed=[0, 0, 0, 0], weights=[1, 1, -1, 1]),
     "position 1 is not among its candidates": lambda p: p.label(observed=[0, 1, 0, 0], candidates=[[0]] * 4),
     "switch has 1 branches": lambda p: Switch(p.share, p.truth),
+    "probabilities over 'class' must lie from 0 to 1, but hold 3": lambda p: Known(p.classes, [3, 7]),
+    "over 'class' must lie from 0 to 1, but hold nan": lambda p: Known(p.classes, [np.nan, 1]),
+    "must sum to 1 .* but sum to 1.1": lambda p: Known(p.classes, [[0.9, 0.2], [0.1, 0.8]], p.truth),
+    "probabilities of 'x' must sum to 1": lambda p: p.g.categorical("x", Known(p.classes, lambda value: 0.3)),
+    r"'x' have shape \(2,\), but need \(truth, class\)": lambda p: p.g.categorical(
+        "x", Known(p.classes, [0.5, 0.5], p.truth), per=p.items
+    ),
+    "no link named 'winer'": lambda p: p.g.categorical("x", p.truth.at("winer"), per=p.votes),
+    r"say which, as in .at\('a'\)": lambda p: p.g.categorical(
+        "x", p.truth, per=p.g.plate("pair", links={"a": (p.items, [0]), "b": (p.items, [1])})
+    ),
+    "link 'a' of plate 'pair' must be a pair": lambda p: p.g.plate("pair", links={"a": [0, 1, 2]}),
+    r"write &, \| and ~": lambda p: p.truth and p.truth,
+    "two values, and 'item' has 3": lambda p: p.truth & p.items,
+    "transition of 'c' must be": lambda p: p.g.chain("c", p.share, p.share, per=p.votes, within=p.items),
+    "precision of 'x' must be positive": lambda p: p.g.gaussian("x", 0, 0),
+    "mean of 'x' holds NaN": lambda p: p.g.gaussian("x", np.nan, 1),
+    r"mean of 'x' holds an array of shape \(3,\)": lambda p: p.g.gaussian("x", [1, 2, 3], 1, per=p.votes),
+    "mean of 'x' uses the Gamma variable 't'": lambda p: p.g.gaussian("x", p.g.gamma("t", 1, 1), 1),
+    "precision of 'x' can use only Gamma": lambda p: p.g.gaussian("x", 0, p.g.gaussian("m", 0, 1)),
+    "precision of 'x' is a sum": lambda p: p.g.gaussian("x", 0, p.g.gamma("t", 1, 1) + 1),
+    "at most two variables, which must differ": lambda p: p.g.gaussian("x", (m := p.g.gaussian("m", 0, 1)) * m, 1),
+    "'truth' is not a number": lambda p: p.g.gaussian("x", p.truth, 1, per=p.items),
+    "observed of 'x' holds -1 at position 0": lambda p: p.g.gamma("x", 1, 1, observed=-1),
+    "observed of 'x' holds inf": lambda p: p.g.gaussian("x", 0, 1, observed=np.inf),
+    "cuts of 't' must rise": lambda p: p.g.threshold("t", p.g.gaussian("x", 0, 1), [1, 0]),
+    "write g.threshold": lambda p: p.g.gaussian("x", 0, 1) > 0,
+    "input of 'x', 'm', belongs to another graph": lambda p: p.g.gaussian("x", Graph().gaussian("m", 0, 1), 1),
     "likelihood 'hint' has shape": lambda p: p.g.likelihood("hint", p.truth, np.zeros((3, 3))),
 }
 
@@ -63,6 +91,13 @@ def test_a_graph_prints_and_draws():
     assert "label[vote] ~ confusion[worker, truth]: observed" in repr(p.g)
     assert set(p.g.to_networkx().edges) == {("share", "truth"), ("truth", "label"), ("confusion", "label")}
     assert {"truth", "confusion", "vote (4)"} <= {text.get_text() for text in p.g.draw().texts}
+
+
+def test_continuous_variables_and_chains_print_and_draw():
+    g = continuous_graph("regimes")[0]
+    assert "y[vote] ~ Gaussian(centre[z] + skill[worker.at(by)], tight[z]): partly observed" in repr(g)
+    assert {("z", "y"), ("centre", "y"), ("tight", "y"), ("move", "z")} <= set(g.to_networkx().edges)
+    assert {"Chain", "N", "Gamma"} <= {text.get_text() for text in g.draw().texts}
 
 
 def test_a_run_leaves_the_graph_as_it_was():

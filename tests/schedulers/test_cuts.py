@@ -2,11 +2,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from graphs import ALL, PLAIN, assert_same, random_graph
-from hypothesis import given, settings
+from graphs import ALL, CONTINUOUS, PLAIN, assert_same, continuous_graph, random_chain, random_graph, random_tree
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
+from oracles import enumerate_exactly
 
 from factorgraph import CVB0, EP, VMP, GraphError
+from factorgraph.blocks import find_blocks
+from factorgraph.informed import Informed
 from factorgraph.schedulers import Serial, SharedVariables, building, cut
 
 CASES = [(a, kind) for a in (VMP(), EP()) for kind in ALL] + [(CVB0(), kind) for kind in PLAIN]
@@ -41,6 +44,35 @@ def test_any_cut_into_any_number_of_parts_equals_serial(case, seed, data, jobs, 
 @given(st.sampled_from(CASES), st.integers(0, 1000), st.data(), st.integers(2, 3))
 def test_any_cut_in_processes_equals_serial(case, seed, data, jobs):
     compare(SharedVariables, case, seed, data, jobs)
+
+
+@settings(max_examples=60)
+@given(st.integers(0, 1000), st.data(), st.integers(2, 5), st.sampled_from([VMP(), EP()]), st.sampled_from([3, 2**16]))
+def test_any_cut_of_a_chain_or_a_tree_equals_serial(seed, data, jobs, algorithm, chunk):
+    g = random_tree(seed) if seed % 3 == 1 and algorithm == EP() else random_chain(seed, learned=True, tokens=40)
+    scheduler = OnThreads(data.draw(st.sampled_from(list(g.plates))), n_jobs=jobs, sub_models=jobs)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(building, "ENTRIES_PER_CHUNK", chunk)
+        patch.setattr(building, "ENTRIES_PER_KEY", 0)
+        assume(np.isfinite(enumerate_exactly(g)[0]) if "tag" not in g.variables else True)
+        assert_same(Serial().run(g, algorithm, **PASSES), scheduler.run(g, algorithm, **PASSES))
+
+
+@pytest.mark.parametrize("kind", [kind for kinds in CONTINUOUS.values() for kind in kinds])
+@pytest.mark.parametrize(("plate", "schedule"), [("item", "parallel"), ("worker", "parallel"), ("worker", "in-turn")])
+def test_any_cut_of_a_continuous_graph_reaches_the_serial_result(kind, plate, schedule):
+    g = continuous_graph(kind, n=20)[0]
+    cut = OnThreads(plate, n_jobs=3, schedule=schedule).run(g, tolerance=1e-9)
+    assert cut.converged
+    assert_same(Serial().run(g, tolerance=1e-9), cut, 1e-6)
+
+
+def test_every_part_merges_a_share_of_a_second_latent():
+    g = random_graph("groups", 4, n=300, k=120, j=900)
+    blocks = find_blocks(g)
+    parts = building.build_parts(Informed(g, blocks), VMP(), cut.stacked_cut(g, "item", 3, lambda _: 3)[0], {})
+    groups = blocks.of[g.variables["group"]]
+    assert [sum(chunk.shape[0] for chunk in part.chunks[groups]) for part in parts] == [40, 40, 40]
 
 
 @pytest.mark.parametrize(("workers", "expected"), [(1, 1), (4, 2), (5, 3), (102, 11)])

@@ -8,16 +8,21 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
-from graphs import assert_same, random_graph
+from graphs import assert_same, continuous_graph, random_chain, random_graph
 
 from factorgraph import CVB0, EP, VMP, Gibbs, Graph, Known, Switch
 from factorgraph.schedulers import Cluster, Serial, SharedVariables
 
 PASSES = {"max_iterations": 12, "tolerance": 0}
 CASES = [(VMP(), "words"), (VMP(), "candidates and groups"), (EP(), "bcc"), (CVB0(), "groups")]
+CASES += [(EP(), "two others"), (VMP(), "regimes"), (EP(), "chain"), (EP(), "ability"), (EP(), "ordinal")]
 
 
 def graph(kind):
+    if kind in ("regimes", "ability", "ordinal"):
+        return continuous_graph(kind, n=20)[0]
+    if kind == "chain":
+        return random_chain(5, learned=True, tokens=60)
     return random_graph(kind, 4, n=40, k=12, j=150)
 
 
@@ -35,7 +40,7 @@ def joblib_processes(parent=None):
     return [child for child in psutil.Process(parent).children() if "popen_loky" in " ".join(child.cmdline())]
 
 
-@pytest.mark.parametrize(("algorithm", "kind"), CASES[1:3])
+@pytest.mark.parametrize(("algorithm", "kind"), [*CASES[1:3], (EP(), "ability")])
 def test_a_killed_process_costs_time_and_not_the_result(algorithm, kind):
     others = joblib_processes()
     callback, done = once_at(5, lambda: next(p for p in joblib_processes() if p not in others).kill())
@@ -48,6 +53,7 @@ def test_a_killed_process_costs_time_and_not_the_result(algorithm, kind):
 @pytest.mark.parametrize(("algorithm", "kind"), CASES)
 @pytest.mark.parametrize("plate", ["worker", "item"])
 def test_dask_equals_serial(dask_client, algorithm, kind, plate):
+    plate = {"worker": "token", "item": "sentence"}[plate] if kind == "chain" else plate
     posterior = Cluster(dask_client, plate).run(graph(kind), algorithm, **PASSES)
     assert posterior.details["jobs"] == 2
     assert posterior.details["bytes_per_pass"] > 0
@@ -87,6 +93,18 @@ def test_other_data_do_not_resume_from_a_checkpoint(tmp_path):
     Serial().run(graph("bcc"), checkpoints=tmp_path, checkpoint_seconds=0, **PASSES)
     other = random_graph("bcc", 4, n=40, k=12, j=151)
     assert_same(Serial().run(other, checkpoints=tmp_path, **PASSES), Serial().run(other, **PASSES), 0)
+
+
+def test_other_numbers_in_an_expression_do_not_resume_from_a_checkpoint(tmp_path):
+    def line(x):
+        g = Graph()
+        g.gaussian("y", g.gaussian("slope", 0, 1) * x, g.gamma("noise", 1, 1), per=g.plate("n", 3), observed=[1, 2, 4])
+        return g
+
+    Serial().run(line([1, 2, 3]), checkpoints=tmp_path, checkpoint_seconds=0, **PASSES)
+    seen = []
+    Serial().run(line([3, 2, 1]), checkpoints=tmp_path, callback=seen.append, **PASSES)
+    assert len(seen) == 12
 
 
 def test_another_known_distribution_does_not_resume_from_a_checkpoint(tmp_path):
