@@ -68,7 +68,7 @@ def fit_model(read: Dataset, model: Choice, settings: Settings, earlier: Fit | N
     return replace(
         fit,
         truth=data.beside_strays(fit.truth),
-        recipe=recipe_of(model, settings, bool(fit.learned)),
+        recipe=recipe_of(model, replace(settings, algorithm=settings.algorithm or runner.algorithm), bool(fit.learned)),
         remarks=[*fit.remarks, *strays, *(f"This model does not use the items' {kind}." for kind in unused)],
         facts={**fit.facts, **facts},
         seconds=time.perf_counter() - started,

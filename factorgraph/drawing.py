@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from textwrap import wrap
 from typing import TYPE_CHECKING, Any
 
 import networkx as nx
@@ -55,7 +56,8 @@ def draw(graph: Nodes, ax: Axes | None) -> Axes:
     members = {
         plate: [n for n, name in enumerate(nodes) if plate in nodes.nodes[name]["plates"]] for plate in graph.plates
     }
-    members = dict(sorted(((plate, own) for plate, own in members.items() if own), key=lambda pair: len(pair[1])))
+    # Inner plates first. Of two with the same members, the later one links to the earlier, and so lies inside it.
+    members = dict(sorted(((p, own) for p, own in reversed(members.items()) if own), key=lambda pair: len(pair[1])))
     places = _arrange(nodes, members) * SPACING
     at = dict(zip(nodes, places, strict=True))
     if ax is None:
@@ -65,7 +67,9 @@ def draw(graph: Nodes, ax: Axes | None) -> Axes:
     for name, node in nodes.nodes.items():
         centre, square = tuple(at[name]), tuple(at[name] + FACTOR_ABOVE)
         ax.add_patch(Circle(centre, RADIUS, facecolor=str(1 - 0.25 * node["observed"]), edgecolor="0.1", zorder=3))
-        ax.text(centre[0], centre[1], name, ha="center", va="center", size=min(9, 70 / len(name)), parse_math=False)
+        lines = wrap(name, 10, break_long_words=False) or [" "]
+        size = min(9, 70 / max(map(len, lines)))
+        ax.text(centre[0], centre[1], "\n".join(lines), ha="center", va="center", size=size, parse_math=False)
         ax.plot(*square, marker="s", color="0.1", markersize=7)
         ax.annotate("", (centre[0], centre[1] + RADIUS), square, arrowprops={"arrowstyle": "-|>", "shrinkB": 0})
         ax.text(square[0] + 0.12, square[1] - 0.26, node["factor"], size=7, color="0.35")

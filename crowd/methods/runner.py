@@ -80,6 +80,7 @@ class Runner:
     held: bool = False
     learned: dict[str, dict[str, Learned]] = field(default_factory=dict)
     passes: int = 0
+    algorithm: Algorithm | None = None
 
     @cached_property
     def places(self) -> Places:
@@ -126,7 +127,7 @@ class Runner:
         ``passes`` is the model's own limit, which the user's overrides. What a run with no name learns is not kept.
         """
         settings = self.settings
-        algorithm = settings.algorithm or (suited(graph) if graph.reals else VMP())
+        algorithm = self.algorithm = settings.algorithm or (suited(graph) if graph.reals else VMP())
         passes = settings.max_iterations or passes
         if self.held and graph.reals:
             raise GraphError(f"predict cannot hold the continuous variable {min(graph.reals)!r} as it is: use update")
