@@ -16,7 +16,7 @@ from .errors import InputError
 from .kinds import kind_of
 from .methods import baselines
 from .methods.calibration.method import Calibrating
-from .methods.catalogue import describe_model
+from .methods.catalogue import algorithm_named, describe_model
 from .methods.coding import Coded, coded
 from .methods.findings import stray_findings
 from .methods.fit import Fit, Recipe
@@ -63,12 +63,14 @@ def fit_model(read: Dataset, model: Choice, settings: Settings, earlier: Fit | N
         raise InputError(f"{error}: use --model auto or ctm, whose memory follows the judgments") from None
     except (GraphError, MissingInput) as error:
         raise InputError(str(error)) from error
+    if fit.posterior and fit.posterior.graph.reals and settings.algorithm is None:
+        settings = replace(settings, algorithm=algorithm_named(fit.posterior.algorithm))
     strays, facts = stray_findings(data)
     unused = [kind for kind in ("text", "predictions") if getattr(read, kind) is not None and kind not in fit.evidence]
     return replace(
         fit,
         truth=data.beside_strays(fit.truth),
-        recipe=recipe_of(model, replace(settings, algorithm=settings.algorithm or runner.algorithm), bool(fit.learned)),
+        recipe=recipe_of(model, settings, bool(fit.learned)),
         remarks=[*fit.remarks, *strays, *(f"This model does not use the items' {kind}." for kind in unused)],
         facts={**fit.facts, **facts},
         seconds=time.perf_counter() - started,

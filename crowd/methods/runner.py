@@ -80,7 +80,6 @@ class Runner:
     held: bool = False
     learned: dict[str, dict[str, Learned]] = field(default_factory=dict)
     passes: int = 0
-    algorithm: Algorithm | None = None
 
     @cached_property
     def places(self) -> Places:
@@ -127,7 +126,7 @@ class Runner:
         ``passes`` is the model's own limit, which the user's overrides. What a run with no name learns is not kept.
         """
         settings = self.settings
-        algorithm = self.algorithm = settings.algorithm or (suited(graph) if graph.reals else VMP())
+        algorithm = settings.algorithm or (suited(graph) if graph.reals else VMP())
         passes = settings.max_iterations or passes
         if self.held and graph.reals:
             raise GraphError(f"predict cannot hold the continuous variable {min(graph.reals)!r} as it is: use update")
