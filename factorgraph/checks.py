@@ -22,8 +22,9 @@ def indices(given: ArrayLike, role: str, length: int | None, target: Plate, lowe
         raise GraphError(
             f"{role} has shape {values.shape}, but needs one value for each of {length or 'the'} instances"
         )
+    hint = ": write -1 for an unknown value" * (lowest < 0)
     if len(values) and values.dtype.kind not in "iub":
-        raise GraphError(f"{role} must hold whole numbers that index {target.name!r}, not {values.dtype}")
+        raise GraphError(f"{role} must hold whole numbers that index {target.name!r}, not {values.dtype}" + hint)
     if len(values) and (values.min() < lowest or values.max() >= target.size):
         at = int(np.argmax((values < lowest) | (values >= target.size)))
         raise GraphError(
@@ -37,7 +38,8 @@ def weights_of(given: ArrayLike | None, name: str, observed: np.ndarray | None) 
         return None
     if observed is None:
         raise GraphError(f"{name!r} has weights but is not observed: only observations can be weighted")
-    weights = np.ascontiguousarray(given, float)
+    weights = numbers(given, f"weights of {name!r}") if np.ma.isMaskedArray(given) else np.asarray(given, float)
+    weights = np.ascontiguousarray(np.broadcast_to(weights, observed.shape) if weights.ndim == 0 else weights)
     if weights.shape != observed.shape:
         raise GraphError(f"weights of {name!r} has shape {weights.shape}, but its observations have {observed.shape}")
     if not np.all(np.isfinite(weights) & (weights >= 0)):

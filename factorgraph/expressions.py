@@ -53,6 +53,9 @@ class Arithmetic:
     def __gt__(self, other: Any) -> NoReturn:
         raise GraphError("a comparison is a variable of its own: write g.threshold(name, left - right, cuts=[0])")
 
+    def __pow__(self, other: Any) -> NoReturn:
+        raise GraphError("a variable has no powers: a mean takes sums, and products of two different variables")
+
     __radd__, __rmul__ = __add__, __mul__
     __lt__ = __le__ = __ge__ = __gt__
 
@@ -182,6 +185,15 @@ class Real(Arithmetic):
         if len(self.plates) != 1:
             raise GraphError(f"{self.name!r} is not on one plate, so index it, as in {self.name}[plate.at(link), ...]")
         return self[self.plates[0].at(*links)]
+
+    def __rmatmul__(self, data: Any) -> Expression:
+        """``(instances, size)`` data times a variable on one plate of that size."""
+        data = numbers(data, "the left side of @")
+        if len(self.plates) != 1 or data.ndim != 2 or data.shape[1] != self.per.size:
+            raise GraphError(
+                f"@ needs a column for each instance of {self.name!r}, on one plate, not shape {data.shape}"
+            )
+        return Expression(tuple((self[n] * column).monomials[0] for n, column in enumerate(data.T)), summed=True)
 
     def __iter__(self) -> NoReturn:
         raise GraphError(f"{self.name!r} is a variable, not a list: index it, as in {self.name}[0]")

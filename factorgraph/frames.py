@@ -71,6 +71,13 @@ class Scope:
         """
         pieces: list[tuple[Selection, dict[Side, Side]]] = [(instances, {})]
         for a, b in (pair for pair in pairs(self.sides, 2) if pair[0][0] == pair[1][0]):
+            if (chain := self.blocks[a[0]].chain) is not None:
+                one, other = (self.plate.along(route, instances) for _, route in (a, b))
+                if np.any((one != other) & (chain.sequence[one] == chain.sequence[other])):
+                    raise GraphError(
+                        f"VMP and EP cannot serve {self.name!r}, which joins two steps of one sequence of "
+                        f"{chain.name!r}: let each state stand for a pair of values, or use Gibbs"
+                    )
             for number, (own, merged) in enumerate(list(pieces)):
                 same = self.plate.along(a[1], own) == self.plate.along(b[1], own)
                 if a not in merged and b not in merged and same.any():

@@ -62,6 +62,13 @@ class Selector:
     def __invert__(self) -> Logic:
         return _logic(np.logical_not, "~{}", self)
 
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, int | float | np.number | np.ndarray):
+            raise GraphError(f"== cannot compare {self.name!r} with a number: use choose({self.name}, [...]) or Known")
+        return self is other
+
+    __hash__ = object.__hash__
+
     def __bool__(self) -> bool:
         raise GraphError(f"{self.name!r} has no truth value of its own: write &, | and ~ for and, or and not")
 

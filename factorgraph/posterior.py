@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from .blocks import Blocks, find_blocks
 from .checks import location
 from .continuous.distributions import Gamma, Gaussian
-from .continuous.predictions import UNBOUNDED, Moments, Predictor
+from .continuous.predictions import Belief, Moments, Predictor
 from .continuous.weights import Covariance
 from .errors import GraphError
 from .expressions import Expression, GammaVariable, Real
@@ -22,7 +22,7 @@ from .graph import Graph
 from .indexing import positions
 from .informed import Informed
 from .logs import lift, normalise, project, safe_log
-from .plates import ONCE, reaches_of
+from .plates import ONCE, Logic, reaches_of
 from .sources import Table
 from .tables import Dirichlet
 from .variables import Candidates, Variable
@@ -123,12 +123,16 @@ class Posterior(Mapping[str, Any]):
     def __getitem__(self, name: str | Table | Variable | Real | Expression) -> Any:
         if isinstance(name, Expression):
             return self._expression(name)
+        if isinstance(name, Logic):
+            raise GraphError(f"{name.name} is not in the graph: add it with g.categorical(name, ...), and run again")
         name = name if isinstance(name, str) else name.name
         if name in self.tables:
             return self.tables[name]
         if name in self.graph.reals:
             node = self.graph.reals[name]
-            return _marginals(Gamma if isinstance(node, GammaVariable) else Gaussian, self._moments(node), node.shape)
+            return _marginals(
+                Gamma if isinstance(node, GammaVariable) else Gaussian, self._predictor.belief(node), node.shape
+            )
         if name not in self.graph.variables:
             raise KeyError(f"{name!r} is not in the graph, which has {', '.join(self)}")
         variable, own = self.graph.variables[name], None
@@ -227,20 +231,15 @@ class Posterior(Mapping[str, Any]):
 
     @cached_property
     def _predictor(self) -> Predictor:
-        return Predictor(self.blocks, self.beliefs.__getitem__, self._moments, self.covariance)
+        nodes = list(self.graph.reals.values())
+        return Predictor(self.blocks, self.beliefs.__getitem__, nodes, self._known, self.covariance)
 
-    def _moments(self, node: Real) -> Moments:
-        """Those that the run found, the observed values, and predictions for the rest."""
-        known = vars(self).setdefault("_known", {})
-        if node not in known:
-            mean, variance = self.moments.get(node.name, np.full((2, node.per.size), np.nan))
-            if node.observed is not None:
-                mean, variance = np.where(node.seen, node.observed, mean), np.where(node.seen, 0, variance)
-            if (missing := np.isnan(mean)).any():
-                predicted = self._predictor.variable(node, np.flatnonzero(missing))
-                mean, variance = np.where(missing, predicted, (mean, variance))
-            known[node] = mean, variance
-        return known[node]
+    def _known(self, node: Real) -> Moments:
+        """The observed values, what the run found, and NaN for the rest."""
+        mean, variance = self.moments.get(node.name, np.full((2, node.per.size), np.nan))
+        if node.observed is None:
+            return mean, variance
+        return np.where(node.seen, node.observed, mean), np.where(node.seen, 0, variance)
 
     def _expression(self, expression: Expression) -> Gaussian:
         """A sum of Gaussian variables, on the first plate of the graph from which all that it uses is reached."""
@@ -270,6 +269,5 @@ def _chances(factor: Factor, tables: Mapping[str, Dirichlet]) -> np.ndarray:
     return reduce(np.add, factor.branch_chances(means))
 
 
-def _marginals(family: Any, moments: Moments, shape: tuple[int, ...]) -> Any:
-    mean, variance = (own.reshape(shape) for own in moments)
-    return family(mean, np.where(variance < UNBOUNDED**0.9, variance, np.inf))
+def _marginals(family: Any, belief: Belief, shape: tuple[int, ...]) -> Any:
+    return family(belief.mean.reshape(shape), belief.variance.reshape(shape))

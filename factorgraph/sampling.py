@@ -6,8 +6,9 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .checks import indices, measurements
 from .errors import GraphError
-from .expressions import Expression, GaussianVariable, Real
+from .expressions import Expression, GammaVariable, GaussianVariable, Real
 from .indexing import flat_index, index_type, positions
 from .plates import Lookup, Plate, Reach
 from .priors import dense_prior
@@ -28,6 +29,10 @@ def sample(graph: Nodes, rng: np.random.Generator, given: Mapping[str, ArrayLike
         if value.shape != shapes.get(name):
             wanted = f"needs shape {shapes[name]}, not {value.shape}" if name in shapes else "is not in the graph"
             raise GraphError(f"the given {name!r} {wanted}")
+        if name in graph.variables:
+            indices(value, f"the given {name!r}", None, graph.variables[name].over, lowest=0)
+        elif name in graph.reals:
+            measurements(value, name, value.shape, positive=isinstance(graph.reals[name], GammaVariable))
     for name, table in graph.tables.items():
         if name not in drawn:
             drawn[name] = draw_dirichlet(dense_prior(table.prior, table), rng)

@@ -150,6 +150,11 @@ def selectors(indices: Any, plates: Sequence[Plate], owner: str) -> tuple[Select
         raise GraphError(f"{owner} is per ({_names(plates)}), so it takes {len(plates)} indices, not {len(indices)}")
     checked = []
     for index, plate in zip(indices, plates, strict=True):
+        if isinstance(index, bool | slice | list | np.ndarray):
+            raise GraphError(
+                f"{owner} takes one index for each plate, not a {type(index).__name__}: link a plate to it to pick "
+                "several, and write a ^ b for whether two booleans differ"
+            )
         if isinstance(index, int | np.integer):
             if not 0 <= index < plate.size:
                 raise GraphError(f"{owner} is given the index {index}, outside {plate.name!r} (0 to {plate.size - 1})")

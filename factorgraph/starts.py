@@ -10,7 +10,7 @@ from .blocks import Blocks
 from .errors import GraphError
 from .expressions import Real, Use
 from .leanings import leanings
-from .plates import Selector, reaches_of
+from .plates import Reach, Selector, reaches_of
 from .posterior import Posterior
 from .sources import Known, Row, Switch, Table, components
 from .variables import Nodes, Variable
@@ -69,6 +69,22 @@ def starting_beliefs(
         and not given.keys() & {latent.name, *learned}
     ]
     return {**given, **{latent.name: leanings(graph, latent, latent.over.size, None, rng) for latent in symmetric}}
+
+
+def even_gates(graph: Nodes) -> dict[str, np.ndarray]:
+    """Even beliefs for the latents that switch between something learned and something else.
+
+    Under VMP a vague prior explains the data badly, so the usual start shuts its branch before it has learned.
+    """
+    gates: list[Reach] = []
+    for node in graph.drawn:
+        for draw in node.draws if isinstance(node, Variable) else ():
+            if isinstance(draw.source, Switch) and any(isinstance(branch, Row) for branch in draw.source.branches):
+                gates += reaches_of(draw.source.gate.given, node.per)
+        monomials = (monomial for expression in node.inputs for monomial in expression.monomials if monomial.uses)
+        gates += reaches_of((selector for monomial in monomials for selector, _ in monomial.picks), node.per)
+    latents = (gate.node for gate in gates if isinstance(gate.node, Variable) and not gate.node.fully_observed)
+    return {latent.name: np.ones((latent.per.size, latent.over.size)) for latent in latents if not latent.candidates}
 
 
 def parted_twins(posterior: Posterior, rng: np.random.Generator) -> dict[str, np.ndarray] | None:

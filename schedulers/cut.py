@@ -1,6 +1,6 @@
 """Cutting a graph along a plate into sub-models, and stacking those into parts, one for each process."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import isqrt
 from typing import Any
@@ -11,7 +11,7 @@ from factorgraph.blocks import Block
 from factorgraph.errors import GraphError
 from factorgraph.graph import Graph
 from factorgraph.indexing import Selection, split
-from factorgraph.plates import Plate, Route
+from factorgraph.plates import ONCE, Plate, Reach, Route
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +68,13 @@ class Cut:
             route, bounds = follow or ((), self.owners(plate))
             shares = split(plate.along(route, instances), bounds)
         return shares if isinstance(instances, slice) else [instances[own] for own in shares]
+
+    def share_pooled(self, plate: Plate, instances: Selection, keys: Sequence[Reach] | None) -> list[Selection]:
+        """The same, with the instances that agree in all the ``keys`` in one part."""
+        if keys is None:
+            return self.share(plate, instances)
+        key = next((key for key in keys if key.node is self.plate), keys[0] if keys else Reach(ONCE, None))
+        return self.share(plate, instances, (key.route, self.owners(key.node)))
 
 
 WHOLE = Cut(None, np.array([0, 0]))

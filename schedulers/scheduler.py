@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from factorgraph.algorithms import Algorithm, Exact, Gibbs, MessagePassing
+from factorgraph.algorithms import VMP, Algorithm, Exact, Gibbs, MessagePassing
 from factorgraph.algorithms.choice import suited
 from factorgraph.algorithms.gibbs import Sampler, Trace
 from factorgraph.blocks import Blocks, find_blocks
@@ -20,7 +20,7 @@ from factorgraph.errors import GraphError
 from factorgraph.graph import Graph
 from factorgraph.informed import Informed
 from factorgraph.posterior import Posterior
-from factorgraph.starts import parted_twins, starting_beliefs
+from factorgraph.starts import even_gates, parted_twins, starting_beliefs
 
 from .building import build_parts
 from .checkpoints import checkpoint_path
@@ -125,7 +125,7 @@ class Scheduler:
         blocks, plan = find_blocks(graph, keep_logic=algorithm.hears_logs), self.plan(graph)
         informed, start = Informed(graph, blocks), starting_beliefs(graph, blocks, given, rng)
         continuous = Continuous(informed, algorithm.name)
-        reals = continuous.build(plan.cut.parts, plan.cut.share, start, rng) if continuous.nodes else None
+        reals = continuous.build(plan.cut.parts, plan.cut.share_pooled, start, rng) if continuous.nodes else None
         parts = build_parts(informed, algorithm, plan.cut, start, reals)
         known = [array for part in parts for factor in part.factors for array in factor.known]
         known += [own.vector.mean for own in (reals[0] if reals else ())]
@@ -178,8 +178,10 @@ def gather_posterior(
 
 
 def _past_saddles(converge: Callable[[Mapping[str, Any]], Posterior], rng: np.random.Generator) -> Posterior:
-    """Converge, and do so again for as long as telling a latent's twin values apart raises the evidence."""
+    """Converge, again with any gates open, and again for as long as parting twin values raises the evidence."""
     best = converge({})
+    if best.algorithm == VMP.name and (opened := even_gates(best.graph)):
+        best = max(best, converge(opened), key=lambda posterior: posterior.log_evidence or 0.0)
     while best.converged and (start := parted_twins(best, rng)):
         again = converge(start)
         if not (again.log_evidence or 0) > (best.log_evidence or 0) + GAIN:

@@ -2,7 +2,9 @@
 
 from math import prod
 
-from ..blocks import find_blocks
+import numpy as np
+
+from ..blocks import Blocks, expanded, find_blocks
 from ..continuous.wiring import refusal, taking_part
 from ..errors import GraphError
 from ..expressions import GammaVariable
@@ -11,7 +13,7 @@ from ..graph import Graph
 from ..informed import Informed
 from ..plates import ONCE, reaches_of
 from ..priors import learns
-from ..sources import Known, Row, Switch, components
+from ..sources import Row, Switch, components
 from ..starts import symmetric_latents
 from ..variables import Chain, Draw, Variable
 from ..wiring import scope_of
@@ -42,6 +44,8 @@ def suited(graph: Graph) -> EP | VMP | Exact:
     symmetric = set(symmetric_latents(graph, blocks)) if joined else set()
     if any(_needs_messages(*own, symmetric) for own in joined) or any(isinstance(n, Variable) for n in continuous):
         return EP()
+    if any(_has_latent_gate(draw, blocks) and draw.variable.rows for draw, _ in scopes):
+        return EP()
     latent = [use.node for node in continuous for own in node.inputs for use in own.uses if not use.node.seen.all()]
     if latent:
         return VMP() if any(isinstance(node, GammaVariable) for node in latent) else EP()
@@ -56,11 +60,19 @@ def _weighs_hypotheses(informed: Informed, scopes: list[tuple[Draw, Scope]]) -> 
     if any(node.inputs for node in graph.drawn) or any(learns(table.prior) for table in graph.tables.values()):
         return False
     switches = [draw for v in graph.variables.values() for draw in v.draws if isinstance(draw.source, Switch)]
-    gates = [(draw.variable.per, components(draw.source)[0]) for draw in switches]
-    if not all(isinstance(gate, Known) and gate.name == "copy" for _, gate in gates):
+    if not all(_gate_is_variable(draw) for draw in switches):
         return False
-    gated = any(reach.node in blocks.of for plate, gate in gates for reach in reaches_of(gate.given, plate))
+    gated = any(_has_latent_gate(draw, blocks) for draw in switches)
     return (gated or all(block.plate is ONCE for block in blocks)) and few_states(find_blocks(graph, chained=False))
+
+
+def _gate_is_variable(draw: Draw) -> bool:
+    return isinstance(draw.source, Switch) and getattr(draw.source.gate, "probability", None) is np.equal
+
+
+def _has_latent_gate(draw: Draw, blocks: Blocks) -> bool:
+    reaches = expanded(reaches_of(components(draw.source)[0].given, draw.variable.per), blocks.computed)
+    return _gate_is_variable(draw) and any(reach.node in blocks.of for reach in reaches)
 
 
 def _is_small_and_loopy(informed: Informed) -> bool:

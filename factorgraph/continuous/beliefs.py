@@ -54,7 +54,7 @@ class Vector:
         ids: Each one's position among those of the whole graph.
         mean, variance: Where it starts. An observed one stays there, with no variance.
         group: Those of one group move together, and never multiply each other. An observed one has -1.
-        weight: Each one's number among the graph's ``weights``, or -1.
+        joint: ``(instances, sets)`` each one's number in each set that gets a covariance, or -1.
         groups: The groups of Gaussians, and then those of Gammas, in the order in which they move.
     """
 
@@ -62,13 +62,13 @@ class Vector:
     mean: np.ndarray
     variance: np.ndarray
     group: np.ndarray
-    weight: np.ndarray
-    weights: int
+    joint: np.ndarray
+    joint_sizes: Sequence[int]
     groups: tuple[Sequence[int], Sequence[int]]
 
     def part(self, ids: np.ndarray) -> Vector:
         return replace(
-            self, **{name: getattr(self, name)[ids] for name in ("ids", "mean", "variance", "group", "weight")}
+            self, **{name: getattr(self, name)[ids] for name in ("ids", "mean", "variance", "group", "joint")}
         )
 
 
@@ -125,11 +125,12 @@ class Reals(ABC):
         own = self.exchange.owned & self.free
         return self.vector.ids[own], self.mean[own], self.variance[own]
 
-    def result(self, heard: Heard) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
-        """Its ``moments``, and the precision matrix that its rows give the weights."""
-        vector = self.vector
-        precision = self.precision_on(vector.weight >= 0) if vector.weights else np.zeros(0)
-        return self.moments(heard), curvature(self.forms, precision, vector.weight, vector.weights)
+    def result(self, heard: Heard) -> tuple[tuple[np.ndarray, ...], list[np.ndarray]]:
+        """Its ``moments``, and the precision matrix that its rows give each of the graph's joint sets."""
+        sets = zip(self.vector.joint.T, self.vector.joint_sizes, strict=True)
+        return self.moments(heard), [
+            curvature(self.forms, self.precision_on(own >= 0), own, size) for own, size in sets
+        ]
 
     @abstractmethod
     def precision_on(self, variables: np.ndarray) -> np.ndarray:

@@ -139,10 +139,11 @@ class Rows:
 
     def sums(self, heard: Heard) -> np.ndarray:
         """``(3, rows)`` the expected count of each row's instances, and the sums of their offsets and squares."""
+        sums = self._sums.copy() if self.mixed else self._sums
         for piece in self.mixed:
             assert piece.mixing is not None
-            self._sums[: piece.mixing.count, piece.span] = piece.mixing.sums(heard)
-        return self._sums
+            sums[: piece.mixing.count, piece.span] = piece.mixing.sums(heard)
+        return sums
 
     def scaled(self, values: np.ndarray) -> np.ndarray:
         """``(rows,)`` ρ, with each Gamma variable at one of ``values``."""

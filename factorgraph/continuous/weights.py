@@ -2,10 +2,14 @@
 
 Their data are often nearly collinear, and beliefs of their own would then be too narrow by orders of magnitude. The
 passes find the right means anyway, so only the covariance is added, once, at the end.
+
+Under EP, the same is done for all the Gaussians of a small graph, but only for predictions. Their own variances may
+share a large part, as an intercept and the effects of groups do, which would be counted twice in their sum.
 """
 
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -24,19 +28,26 @@ Weight = tuple[str, int]
 
 @dataclass(frozen=True, eq=False)
 class Covariance:
-    """That between each two ``weights``, with zeros on its diagonal."""
+    """The ``matrix`` of some ``instances``. It is computed when a prediction first needs it, from their precision."""
 
-    weights: list[Weight] = field(default_factory=list)
-    between: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))
+    instances: list[Weight] = field(default_factory=list)
+    precision: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))
 
-    def added_to(self, forms: Forms, mean: np.ndarray, offsets: Mapping[Real, int]) -> np.ndarray | float:
-        """``(rows,)`` what it adds to the variance of some forms."""
-        first = {node.name: offset for node, offset in offsets.items()}
-        used = [n for n, (name, _) in enumerate(self.weights) if name in first]
-        if len(used) < 2:
+    @cached_property
+    def matrix(self) -> np.ndarray:
+        units = np.sqrt(np.outer(self.precision.diagonal(), self.precision.diagonal()))
+        return np.linalg.inv(self.precision / units + 1e-15 * np.eye(len(units))) / units
+
+    def added_to(self, loadings: csr_array, first: Mapping[str, int], variance: np.ndarray) -> np.ndarray | float:
+        """``(rows,)`` what it adds to the variance of some sums, beyond the instances' own ``variance``."""
+        own = np.array([first[name] + at for name, at in self.instances], int)
+        if not (slopes := loadings[:, own]).nnz:
             return 0.0
-        slopes = forms.on_edges(forms.slopes(mean))[:, [first[self.weights[n][0]] + self.weights[n][1] for n in used]]
-        return slopes.multiply(slopes @ self.between[np.ix_(used, used)]).sum(axis=1)
+        runs = (slopes[row : row + 4096] for row in range(0, slopes.shape[0], 4096))
+        return (
+            np.concatenate([run.multiply(run @ self.matrix).sum(axis=1) for run in runs])
+            - slopes.power(2) @ variance[own]
+        )
 
 
 def find_weights(nodes: Iterable[Variable | Real], eligible: Container[Real], folded: Container[Real]) -> list[Weight]:
@@ -52,13 +63,13 @@ def find_weights(nodes: Iterable[Variable | Real], eligible: Container[Real], fo
     return list(found) if len(found) <= MOST_WEIGHTS else []
 
 
-def curvature(forms: Forms, precision: np.ndarray, weight: np.ndarray, count: int) -> np.ndarray:
-    """``(count, count)`` the precision that some rows give the weights, from each variable's ``weight`` or -1."""
-    total, own = np.zeros((count, count)), np.flatnonzero(weight >= 0)
-    pick = csr_array((np.ones(len(own)), (own, weight[own])), (len(weight), count))
+def curvature(forms: Forms, precision: np.ndarray, number: np.ndarray, count: int) -> np.ndarray:
+    """``(count, count)`` the precision that some rows give the variables that have a ``number`` and not -1."""
+    total, own = np.zeros((count, count)), np.flatnonzero(number >= 0)
+    pick = csr_array((np.ones(len(own)), (own, number[own])), (len(number), count))
     for rows, _, run in forms.runs if count else ():
         slopes = run.linear @ pick
-        reached = np.flatnonzero(np.diff(slopes.indptr))
-        dense = slopes[reached].toarray()
-        total += dense.T * precision[rows][reached] @ dense
+        weighed = slopes.multiply(precision[rows, None]).tocsr()
+        dense = 8 * slopes.nnz > count * slopes.shape[0]
+        total += slopes.toarray().T @ weighed.toarray() if dense else (slopes.T @ weighed).toarray()
     return total

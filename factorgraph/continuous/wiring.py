@@ -13,7 +13,7 @@ from ..expressions import GammaVariable, GaussianVariable, Real
 from ..indexing import Selection, distinct, positions
 from ..informed import Informed
 from ..logs import normalise
-from ..plates import Plate
+from ..plates import Plate, Reach, reaches_of
 from ..sources import numbers
 from ..variables import Variable, parents_of
 from .beliefs import Reals, Vector
@@ -23,7 +23,7 @@ from .predictions import Moments, Predictor
 from .rows import Piece, density_pieces
 from .thresholds import foldable, order_pieces, private_variables, threshold_pieces
 from .vmp import MeanField
-from .weights import Covariance, find_weights
+from .weights import MOST_WEIGHTS, Covariance, Weight, find_weights
 
 THRESHOLDS_PER_RUN = 2**16
 """Few enough that the many arrays of their moments stay in cache."""
@@ -87,12 +87,15 @@ class Continuous:
         self.colours = self._colours(bounded)
         alone = [node for node in held if not self.products.get(node) and node not in bounded]
         self.weights = find_weights((node for node in self.nodes if node not in folded), set(alone), folded)
-        self.weight_ids = [self.offsets[informed.graph.reals[name]] + at for name, at in self.weights]
+        taught = [(node, informed.masks[node] & ~node.seen) for node in held if isinstance(node, GaussianVariable)]
+        few = self.exact and sum(int(mask.sum()) for _, mask in taught) <= MOST_WEIGHTS
+        every = [(node.name, at) for node, mask in taught if few for at in np.flatnonzero(mask).tolist()]
+        self.joint = [own for own in (self.weights, every) if own]
 
     def build(
         self,
         parts: int,
-        share: Callable[[Plate, Selection], Sequence[Selection]],
+        share: Callable[[Plate, Selection, Sequence[Reach] | None], Sequence[Selection]],
         given: Mapping[str, Any],
         rng: np.random.Generator,
     ) -> tuple[list[Reals], np.ndarray]:
@@ -104,7 +107,7 @@ class Continuous:
         for node in (node for node in self.nodes if node not in self.folded):
             if isinstance(node, Variable) and node not in blocks.of:
                 bounded[0] += order_pieces(node, self.informed.teaching(node), blocks, self.offsets)
-            for part, instances in enumerate(share(node.per, self.informed.teaching(node))):
+            for part, instances in enumerate(share(node.per, self.informed.teaching(node), self._keys(node))):
                 if isinstance(node, Variable):
                     listed = positions(instances, node.per.size)
                     for run in np.split(listed, range(THRESHOLDS_PER_RUN, len(listed), THRESHOLDS_PER_RUN)):
@@ -128,20 +131,29 @@ class Continuous:
         return built, np.where(vector.group < 0, -1, owner)
 
     def gathered(self, results: Iterable[Any]) -> tuple[dict[str, Moments], Covariance]:
-        """Each variable's moments, NaN where no part inferred them, and the weights' covariance."""
+        """Each variable's moments, NaN where no part inferred them, and the covariance for predictions."""
         mean, variance = np.full((2, self.size), np.nan)
-        precision = np.zeros((len(self.weights),) * 2)
-        for (ids, *own), curvature in results:
+        precisions = [np.zeros((len(own), len(own))) for own in self.joint]
+        for (ids, *own), curvatures in results:
             mean[ids], variance[ids] = own
-            precision += curvature
-        units = np.sqrt(np.outer(precision.diagonal(), precision.diagonal()))
-        covariance = np.linalg.inv(precision / units + 1e-15 * np.eye(len(units))) / units
-        variance[self.weight_ids] = covariance.diagonal()
-        np.fill_diagonal(covariance, 0)
+            precisions = [total + more for total, more in zip(precisions, curvatures, strict=True)]
+        covariances = [Covariance(*own) for own in zip(self.joint, precisions, strict=True)] or [Covariance()]
+        if self.weights:
+            variance[self._ids(self.weights)] = covariances[0].matrix.diagonal()
         spans = {node: slice(first, first + node.per.size) for node, first in (self.offsets | self.folded).items()}
-        return {node.name: (mean[span], variance[span]) for node, span in spans.items()}, Covariance(
-            self.weights, covariance
-        )
+        return {node.name: (mean[span], variance[span]) for node, span in spans.items()}, covariances[-1]
+
+    def _keys(self, node: Variable | Real) -> list[Reach] | None:
+        """The plates by which EP pools a factor's instances. A pool that was split between parts would be a loop."""
+        monomials = [monomial for expression in node.inputs for monomial in expression.monomials]
+        if not self.exact or isinstance(node, Variable) or node in self.offsets or len(node.inputs[0].uses) < 2:
+            return None
+        if any(monomial.coefficient.ndim and monomial.uses for monomial in monomials):
+            return None
+        return [reach for reach in reaches_of(node.inputs[0].given, node.per) if isinstance(reach.node, Plate)]
+
+    def _ids(self, instances: Sequence[Weight]) -> list[int]:
+        return [self.offsets[self.informed.graph.reals[name]] + at for name, at in instances]
 
     def _vector(self, given: Mapping[str, Any], rng: np.random.Generator) -> Vector:
         """Each instance at its prior, or where ``given`` starts it."""
@@ -149,8 +161,7 @@ class Continuous:
 
         @cache
         def prior(node: Real) -> Moments:
-            even = Predictor(blocks, lambda b: _even(blocks[b]), prior, Covariance())
-            mean, variance = even.variable(node, slice(None), cautious=False)
+            mean, variance, _ = even.variable(node, slice(None))
             # Two factors that both start at zero would hold each other there.
             partners = [other for other in products.get(node, ()) if self.offsets[other] < self.offsets[node]]
             if node.name in given:
@@ -162,6 +173,7 @@ class Continuous:
                 return mean, variance
             return np.where(node.seen, node.observed, mean), np.where(node.seen, 0, variance)
 
+        even = Predictor(blocks, lambda b: _even(blocks[b]), list(self.offsets), prior, Covariance(), cautious=False)
         colours = self.colours
         each = [(*prior(node), np.where(node.seen, -1, colours[node])) for node in self.offsets]
         mean, variance, group = (np.concatenate([np.zeros(0, int), *(own[n] for own in each)]) for n in range(3))
@@ -169,10 +181,17 @@ class Continuous:
             sorted({colour for node, colour in colours.items() if isinstance(node, family) and not node.seen.all()})
             for family in (GaussianVariable, GammaVariable)
         )
-        weight = np.full(len(mean), -1)
-        weight[self.weight_ids] = np.arange(len(self.weights))
+        joint = np.full((len(mean), len(self.joint)), -1)
+        for numbers_of_set, own in zip(joint.T, self.joint, strict=True):
+            numbers_of_set[self._ids(own)] = np.arange(len(own))
         return Vector(
-            np.arange(len(mean)), mean * 1.0, variance * 1.0, group, weight, len(self.weights), (gaussians, gammas)
+            np.arange(len(mean)),
+            mean * 1.0,
+            variance * 1.0,
+            group,
+            joint,
+            list(map(len, self.joint)),
+            (gaussians, gammas),
         )
 
     def _products(self) -> dict[Real, list[Real]]:

@@ -114,5 +114,10 @@ def test_what_has_no_path_or_cannot_be_served_is_named():
     g = sentences([3], [0, 1, 1])
     with pytest.raises(GraphError, match="CVB0 cannot serve 'tag'"):
         run(g, CVB0())
+    steps = g.plate("step", links={"a": (g.plates["token"], [0]), "b": (g.plates["token"], [1])})
+    g.categorical("switch", g.variables["tag"].at("a") ^ g.variables["tag"].at("b"), per=steps, observed=[1])
+    with pytest.raises(GraphError, match="cannot serve 'switch', which joins two steps"):
+        run(g, EP())
+    g = sentences([3], [0, 1, 1])
     with pytest.raises(GraphError, match="only a chain has a path"):
         run(g, Gibbs())["tag"].path()

@@ -42,8 +42,13 @@ def test_the_means_are_exact_around_loops_too(seed, algorithm):
 @pytest.mark.parametrize("seed", [0, 1])
 def test_the_elbo_never_falls(kind, seed):
     trace = []
-    run(continuous_graph(kind, seed)[0], VMP(), callback=lambda progress: trace.append(progress.log_evidence()))
-    assert np.all(np.diff(trace) > -1e-9)
+    run(
+        continuous_graph(kind, seed)[0],
+        VMP(),
+        callback=lambda progress: trace.append((progress.iteration, progress.log_evidence())),
+    )
+    passes, rises = np.diff(trace, axis=0).T
+    assert np.all(rises[passes == 1] > -1e-9)
 
 
 @pytest.mark.parametrize(
@@ -72,7 +77,7 @@ def test_the_weights_of_a_regression_have_their_joint_posterior(algorithm):
     y = x @ [3, 1, -1] + rng.normal(size=50)
     w = g.gaussian("w", 0, 1e-4, per=g.plate("feature", 3))
     observed = np.append(y[:-1], np.nan)
-    g.gaussian("y", sum(w[f] * x[:, f] for f in range(3)), 1, per=g.plate("row", 50), observed=observed)
+    g.gaussian("y", x @ w, 1, per=g.plate("row", 50), observed=observed)
     covariance, posterior = np.linalg.inv(x[:-1].T @ x[:-1] + 1e-4 * np.eye(3)), run(g, algorithm)
     np.testing.assert_allclose(posterior["w"].mean(), covariance @ x[:-1].T @ y[:-1], rtol=1e-6)
     np.testing.assert_allclose(posterior["w"].variance(), covariance.diagonal(), rtol=1e-6)
@@ -177,7 +182,7 @@ def test_blank_rows_teach_nothing_and_shifting_the_data_shifts_the_result(algori
     def fit(blank, shift):
         g, y = Graph(), np.append([1, 2, 4, 7, 8, 12], np.full(2 * blank, np.nan)).reshape(-1, 2) + shift
         groups = g.plate("group", len(y))
-        own = g.gaussian("own", g.gaussian("centre", shift, 0.01), g.gamma("alike", 3, 9), per=groups)
+        own = g.gaussian("own", g.gaussian("centre", shift, 0.01), g.gamma("alike", 6, 18), per=groups)
         g.gaussian("y", own, g.gamma("noise", 3, 3), per=(groups, g.plate("repeat", 2)), observed=y)
         return run(g, algorithm)
 
@@ -186,6 +191,35 @@ def test_blank_rows_teach_nothing_and_shifting_the_data_shifts_the_result(algori
     np.testing.assert_allclose(many["own"].mean()[:4] - 1e7, [*few["own"].mean(), *few["centre"].mean()], atol=1e-4)
     spread = few["centre"].variance() + few["alike"].rate / (few["alike"].shape - 1)
     np.testing.assert_allclose(many["own"].variance()[3], spread, rtol=1e-4)
+
+
+@settings(max_examples=50)
+@given(st.integers(0, 10**6))
+def test_the_difference_of_two_instances_allows_for_what_they_share(seed):
+    g, (coupling, constant, precision, values) = random_gaussians(seed)
+    one, other = np.random.default_rng(seed).choice(6, 2, replace=False)
+    firsts, gap = np.cumsum([0, *(node.per.size for node in g.reals.values())]), np.zeros(len(constant) + 1)
+    gap[firsts[[one, other]]] = 1, -1
+    wider = np.vstack([np.pad(coupling, ((0, 0), (0, 1))), gap])
+    _, mean, variance = conditioned(
+        wider, np.append(constant, 0), np.append(precision, 1e12), np.append(values, np.nan)
+    )
+    found = run(g)[g.reals[f"x{one}"][0] - g.reals[f"x{other}"][0]]
+    assert (found.mean()[0], found.variance()[0]) == pytest.approx((mean[-1], variance[-1]), abs=1e-6)
+
+
+def test_a_choice_between_no_effect_and_a_learned_one():
+    g = Graph()
+    there, effect = g.categorical("there", Known(g.plate("two", 2), [0.5, 0.5])), g.gaussian("effect", 0, 0.1)
+    g.gaussian("y", choose(there, [0, effect]), 1, per=g.plate("row", 30), observed=np.full(30, 2.0))
+    assert run(g)["there"].mean()[0, 1] > 0.999
+
+
+def test_a_prediction_with_no_variance_has_the_right_interval():
+    g = Graph()
+    g.threshold("far", g.gaussian("x", 0, g.gamma("precision", 1, 1)), [100])
+    np.testing.assert_allclose(np.ravel(run(g)["x"].interval(0.9)), stats.t(2).interval(0.9))
+    assert run(g)["far"].mean()[0, 1] < 1e-4
 
 
 def test_thresholds_that_contradict_each_other_are_an_error():

@@ -60,6 +60,12 @@ MISTAKES = {
     ),
     "link 'a' of plate 'pair' must be a pair": lambda p: p.g.plate("pair", links={"a": [0, 1, 2]}),
     r"write &, \| and ~": lambda p: p.truth and p.truth,
+    "== cannot compare 'truth' with a number": lambda p: p.truth == 1,
+    "not a bool": lambda p: p.confusion[p.workers, p.truth == p.items],
+    "weights of 'label' must be finite and": lambda p: p.label(
+        observed=[0] * 4, weights=np.ma.masked_equal([1, 1, 1, 5], 5)
+    ),
+    "the given 'truth' holds -1": lambda p: p.g.sample(given={"truth": [0, -1, 0]}),
     "two values, and 'item' has 3": lambda p: p.truth & p.items,
     "transition of 'c' must be": lambda p: p.g.chain("c", p.share, p.share, per=p.votes, within=p.items),
     "precision of 'x' must be positive": lambda p: p.g.gaussian("x", 0, 0),

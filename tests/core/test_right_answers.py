@@ -143,6 +143,16 @@ def test_a_variable_as_a_gate_weighs_two_hypotheses(algorithm):
     assert run(g, algorithm)["works"].mean()[0, 1] == pytest.approx(2772 / (2772 + 900))
 
 
+@pytest.mark.parametrize("algorithm", [None, VMP()], ids=repr)
+def test_a_gate_does_not_shut_a_learned_branch_before_it_has_learned(algorithm):
+    g, heads = Graph(), np.repeat([90, 50], 10)
+    two, coins = g.plate("two", 2), g.plate("coin", 20)
+    tosses, fair = g.plate("toss", links={coins: np.repeat(np.arange(20), 100)}), Known(two, [0.5, 0.5])
+    side = Switch(g.categorical("biased", fair, per=coins), fair, g.dirichlet("bias", over=two, per=coins)[coins])
+    g.categorical("side", side, per=tosses, observed=(np.arange(100) < heads[:, None]).ravel())
+    assert run(g, algorithm)["biased"].mode().tolist() == [1] * 10 + [0] * 10
+
+
 def test_convergence_waits_for_the_beliefs_where_no_table_moves():
     g = Graph()
     two, last = g.plate("two", 2), None

@@ -7,7 +7,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from oracles import enumerate_exactly
 
-from factorgraph import CVB0, EP, VMP, GraphError
+from factorgraph import CVB0, EP, VMP, Graph, GraphError
 from factorgraph.blocks import find_blocks
 from factorgraph.informed import Informed
 from factorgraph.schedulers import Serial, SharedVariables, building, cut
@@ -65,6 +65,23 @@ def test_any_cut_of_a_continuous_graph_reaches_the_serial_result(kind, plate, sc
     cut = OnThreads(plate, n_jobs=3, schedule=schedule).run(g, tolerance=1e-9)
     assert cut.converged
     assert_same(Serial().run(g, tolerance=1e-9), cut, 1e-6)
+
+
+@pytest.mark.parametrize("kind", ["ratings", "robust", "probit", "regimes", "ordinal"])
+def test_a_continuous_graph_runs_in_processes(kind):
+    g = continuous_graph(kind, n=20)[0]
+    assert_same(Serial().run(g, **PASSES), SharedVariables("item", n_jobs=2).run(g, **PASSES), 1e-7)
+
+
+@pytest.mark.parametrize("plate", ["row", "a", "b"])
+def test_repeated_observations_of_one_sum_stay_pooled_under_a_cut(plate):
+    rng, g = np.random.default_rng(0), Graph()
+    a, b = g.plate("a", 4), g.plate("b", 3)
+    rows = g.plate("row", links={a: rng.integers(4, size=60), b: rng.integers(3, size=60)})
+    g.gaussian(
+        "y", g.gaussian("x", 0, 1, per=a) + g.gaussian("z", 0, 1, per=b), 1, per=rows, observed=rng.normal(size=60)
+    )
+    assert_same(Serial().run(g), OnThreads(plate, n_jobs=3, sub_models=3).run(g))
 
 
 def test_every_part_merges_a_share_of_a_second_latent():
