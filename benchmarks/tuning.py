@@ -24,6 +24,7 @@ FACTORS = (2 / 3, 1, 1.5)
 """Each constant is tried at these multiples of its value."""
 
 FOR_OPEN_ANSWERS = ("STAGES", "REVERSE", "HERDING", "UNSEEN")
+FOR_OTHER_KINDS = tuple(list(vars(tuning))[list(vars(tuning)).index("SCALE_PRECISION") :])
 METHODS = "factorgraph.crowd.methods"
 
 ABLATIONS = {
@@ -90,7 +91,11 @@ def each(jobs):
 
 def left_out():
     """Each constant takes the value with the least error rate plus log-loss on the other families, others held."""
-    values = {name: value for name, value in vars(tuning).items() if name.isupper() and name not in FOR_OPEN_ANSWERS}
+    values = {
+        name: value
+        for name, value in vars(tuning).items()
+        if name.isupper() and name not in FOR_OPEN_ANSWERS + FOR_OTHER_KINDS
+    }
     tried = [
         (name, type(value)(round(value * f) if isinstance(value, int) else value * f))
         for name, value in values.items()

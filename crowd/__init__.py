@@ -11,8 +11,18 @@ if TYPE_CHECKING:
     from .cluster import aggregate_partitions
     from .consensus import Consensus
     from .errors import InputError
+    from .estimates import Estimates
     from .simulation import Simulation
 
-__all__ = ["Calibrated", "Consensus", "InputError", "Simulation", "aggregate", "aggregate_partitions", "load"]
+__all__ = [
+    "Calibrated",
+    "Consensus",
+    "Estimates",
+    "InputError",
+    "Simulation",
+    "aggregate",
+    "aggregate_partitions",
+    "load",
+]
 
-__getattr__ = lazy_exports(__name__, __all__, ["errors", "api", "simulation", "consensus", "cluster"])
+__getattr__ = lazy_exports(__name__, __all__, ["errors", "api", "simulation", "consensus", "estimates", "cluster"])

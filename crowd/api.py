@@ -1,5 +1,6 @@
 """The two ways to a result: from judgments, and from a saved folder."""
 
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
@@ -7,11 +8,14 @@ from typing import Any, Literal
 from factorgraph.algorithms import Algorithm
 
 from .consensus import Consensus
-from .job import Choice, fit_model
+from .data.answers import Answers
+from .estimates import Estimates
+from .job import Choice, fit_answers, fit_model
 from .keywords import arrow_threads, settings_of, split_keywords
+from .methods.answers.task import AnswerFit
 from .methods.catalogue import model_named
 from .output.saved_fit import read_fit
-from .reading import read
+from .reading import opened, read, read_answers
 
 
 def aggregate(
@@ -25,7 +29,7 @@ def aggregate(
     max_iterations: int | None = None,
     tolerance: float | None = None,
     **keywords: Any,
-) -> Consensus:
+) -> Any:
     """Infer each item's true label, and how each worker errs.
 
     Args:
@@ -37,10 +41,14 @@ def aggregate(
         n_jobs: 1 for one process and one thread, more for joblib processes, or "auto" for threads where they pay.
         max_iterations: The most passes of each graph.
         tolerance: Stop once no table row or probability moves by this much in a pass, by default 1e-4. With 0, run all.
-        keywords: ``workers`` and ``predictions`` tables; the fields of ``ReadOptions``; ``gold_is`` "random" or
+        keywords: ``workers`` and ``predictions`` tables; the fields of ``ReadOptions``, such as ``kind``;
+            ``gold_is`` "random" or
             "picked", where the data are not to decide; ``normalise=False`` to keep open answers as typed;
             the plate to ``cut``; a Dask ``cluster``; a ``scheduler``;
             a ``callback`` for each pass; a folder for ``checkpoints``.
+
+    Returns:
+        A ``Consensus`` for labels, and ``Estimates`` for the other kinds of answer.
 
     Raises:
         InputError: With the file, row or column, and the way out.
@@ -50,11 +58,21 @@ def aggregate(
         named | {"max_iterations": max_iterations, "tolerance": tolerance} | keywords
     )
     chosen, settings = model_named(model), settings_of(running)
+    inputs = [labels, *sources.values()]
     with arrow_threads(settings.n_jobs):
-        dataset = read(labels, **sources, options=options)
-    return Consensus(fit_model(dataset, chosen, settings), chosen, [labels, *sources.values()])
+        if options.kind is None and chosen == "auto":
+            labels, kind = opened(labels, options, "items" in sources)
+            options = replace(options, kind=None if kind == "label" else kind)
+        if options.kind in (None, "label"):
+            data: Any = read(labels, **sources, options=options)
+        else:
+            data = read_answers(labels, **sources, options=options)[0]
+    if isinstance(data, Answers):
+        return Estimates(fit_answers(data, chosen, settings), inputs)
+    return Consensus(fit_model(data, chosen, settings), chosen, inputs)
 
 
-def load(folder: str | PathLike[str]) -> Consensus:
-    """The result that ``save`` or the command line wrote to a folder."""
-    return Consensus(read_fit(Path(folder).expanduser()))
+def load(folder: str | PathLike[str]) -> Any:
+    """The ``Consensus`` or the ``Estimates`` that ``save`` or the command line wrote to a folder."""
+    fit = read_fit(Path(folder).expanduser())
+    return Estimates(fit) if isinstance(fit, AnswerFit) else Consensus(fit)

@@ -52,7 +52,13 @@ def aggregate_partitions(
     sources, options, running = split_keywords(keywords)
     chosen, settings = model_named(model), settings_of(running)
     algorithm = settings.algorithm or VMP()
-    if sources or not isinstance(chosen, Model) or chosen.open_answers or not isinstance(algorithm, MessagePassing):
+    if (
+        sources
+        or options.kind not in (None, "label")
+        or not isinstance(chosen, Model)
+        or chosen.open_answers
+        or not isinstance(algorithm, MessagePassing)
+    ):
         raise InputError(f"partitions take labels alone, message passing, and a model such as {', '.join(PARTITIONED)}")
     files = parquet_parts(Path(folder).expanduser().resolve())
     with cluster_at(cluster) as scheduler, write_folder(out, [folder]) as new:

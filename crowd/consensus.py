@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +14,7 @@ from factorgraph.posterior import Posterior
 
 from .data.arrow import named, positions, strings
 from .errors import InputError
+from .estimates import Prediction
 from .inspection import result_tables
 from .inspection.inspector import Inspector
 from .inspection.summary import write_summary
@@ -24,24 +25,17 @@ from .methods.catalogue import model_named
 from .methods.fit import Fit
 from .output.folder import paths_among, write_folder
 from .output.saved_fit import write_fit
-from .output.table_files import write_table
+from .output.table_files import check_format, write_table
 from .reading import read_batch
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from .inspection.plots import Plots
 
 
-class Prediction(NamedTuple):
-    """The ``labels`` and ``probabilities`` of new items, in the form that a ``Consensus`` has them."""
-
-    labels: pd.DataFrame
-    probabilities: pd.DataFrame
-
-
 class Consensus(Inspector):
-    """What ``aggregate()`` and ``load()`` return."""
+    """What ``aggregate()`` and ``load()`` return for labels."""
+
+    kind = "label"
 
     def __init__(self, fit: Fit, model: Choice | None = None, inputs: Any = ()) -> None:
         super().__init__(kind_of(fit.open).Review(fit))
@@ -77,8 +71,7 @@ class Consensus(Inspector):
 
     def save(self, folder: str | PathLike[str], format: str = "csv") -> None:
         """Write the tables as "csv" or "parquet", the summary and the fit. An earlier result is replaced whole."""
-        if format not in ("csv", "parquet"):
-            raise InputError(f"format is {format!r}: use 'csv' or 'parquet'")
+        check_format(format)
         with write_folder(Path(folder), self._inputs) as new:
             for name, batches in result_tables.FILES.items():
                 write_table(new / f"{name}.{format}", batches(self.review))
@@ -87,9 +80,9 @@ class Consensus(Inspector):
 
     def report(self, path: str | PathLike[str], gold: Any = None) -> None:
         """Write one self-contained HTML page. With ``gold``, it scores the result too."""
-        from .inspection.report import write_report
+        from .inspection.report import render, write_page
 
-        write_report(self, Path(path), gold)
+        write_page(Path(path), render(self, gold))
 
     def _extended(
         self, labels: Any, model: Choice | None, keywords: dict[str, Any], held: bool
@@ -101,6 +94,8 @@ class Consensus(Inspector):
             chosen = model_named(Calibrated(before.model) if before.calibrated else before.model, dict(before.settings))
         chosen = model_named(chosen)
         sources, options, running = split_keywords(keywords)
+        if options.kind not in (None, self.kind):
+            raise InputError(f"this result is of the kind {self.kind}: aggregate the kind {options.kind} apart")
         settings = settings_of(running, before)
         with arrow_threads(settings.n_jobs):
             dataset, names = read_batch(labels, **sources, options=options, onto=self.dataset)

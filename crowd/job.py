@@ -11,14 +11,16 @@ from factorgraph.algorithms import VMP
 from factorgraph.errors import GraphError, TooLarge
 from factorgraph.models import Calibrated, MissingInput, Model
 
+from .data.answers import Answers
 from .data.dataset import Dataset
 from .errors import InputError
-from .kinds import kind_of
+from .kinds import kind_named, kind_of
 from .methods import baselines
+from .methods.answers.task import AnswerFit, Task
 from .methods.calibration.method import Calibrating
 from .methods.catalogue import algorithm_named, describe_model
 from .methods.coding import Coded, coded
-from .methods.findings import stray_findings
+from .methods.findings import scale_findings, stray_findings
 from .methods.fit import Fit, Recipe
 from .methods.graphs import GraphModel
 from .methods.method import Method
@@ -71,10 +73,32 @@ def fit_model(read: Dataset, model: Choice, settings: Settings, earlier: Fit | N
         fit,
         truth=data.beside_strays(fit.truth),
         recipe=recipe_of(model, settings, bool(fit.learned)),
-        remarks=[*fit.remarks, *strays, *(f"This model does not use the items' {kind}." for kind in unused)],
+        remarks=[
+            *fit.remarks,
+            *strays,
+            *scale_findings(data),
+            *(f"This model does not use the items' {kind}." for kind in unused),
+        ],
         facts={**fit.facts, **facts},
         seconds=time.perf_counter() - started,
     )
+
+
+def fit_answers(data: Answers, model: Choice, settings: Settings, held: AnswerFit | None = None) -> AnswerFit:
+    """Fit ratings, options, comparisons or spans. With a ``held`` fit of some of them, only score the items."""
+    if model != "auto" or settings.algorithm is not None:
+        raise InputError(
+            f"the kind {data.kind} has one model, which picks its algorithm: leave out --model and --algorithm"
+        )
+    if settings.cluster is not None:
+        with cluster_at(settings.cluster, settings.cut or "worker") as scheduler:
+            return fit_answers(data, model, replace(settings, scheduler=scheduler, cluster=None), held)
+    started = time.perf_counter()
+    try:
+        fit: AnswerFit = kind_named(data.kind).infer(Task(settings, data, held))
+    except (GraphError, TooLarge) as error:
+        raise InputError(str(error)) from error
+    return replace(fit, recipe=recipe_of(model, settings, False), seconds=time.perf_counter() - started)
 
 
 @contextmanager

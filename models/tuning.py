@@ -141,3 +141,36 @@ HERDING = 2.0
 
 UNSEEN = 0.5
 """How likely an answer given once is to be a slip for one that no one gave, beside the crowd's rate of slips."""
+
+# Ratings
+
+SCALE_PRECISION = 20.0
+"""One over the variance of workers' scales around 1. Freer scales follow the noise of a worker with few ratings."""
+
+BIAS_PRECISION = 4.0
+"""How many ratings the belief that a worker has no bias is worth."""
+
+NOISE_SHAPE = 10.0
+"""Half the number of ratings that the crowd's noise is worth, beside a worker's own."""
+
+LEAST_SIGNAL = 0.05
+"""The share of the ratings' variance that is always put down to the items."""
+
+WILD = 5.0
+"""A rating is wild at this many times the distance from its item's median within which four in five others lie."""
+
+# Several options
+
+PICKER_LEANING = 30.0
+"""How many options the crowd's rates are worth, beside a worker's own."""
+
+OPTION_LEANING = 100.0
+"""How many items a worker's rates over all options are worth, beside their rates for one."""
+
+OPTION_PASSES = 4
+"""Passes from the vote shares. With many more, workers who err together redefine a rare option."""
+
+# Spans
+
+SPAN_CUT = 0.3
+"""A span is kept above this share of the expected F1. Half would be best if no true span went unmarked."""

@@ -38,12 +38,12 @@ def aggregate(
         if not calibrate and _partitioned(labels, model, given):
             from ..cluster import aggregate_partitions
 
-            summary = aggregate_partitions(labels[0], out, model=chosen, format=form, **keywords)
+            lines = in_words(aggregate_partitions(labels[0], out, model=chosen, format=form, **keywords))
         else:
             result = crowd.aggregate(list(labels), model=chosen, **keywords)
             result.save(out, form)
-            summary = result.summary
-    say(*in_words(summary), f"Wrote {out}")
+            lines = result.describe()
+    say(*lines, f"Wrote {out}")
 
 
 @click.command()
@@ -79,13 +79,16 @@ def predict(folder: str, labels: tuple[str, ...], out: str, form: str, **given: 
         raise InputError(f"{out} holds a saved fit, which predictions would replace: choose another --out")
     prediction = crowd.load(folder).predict(list(labels) or None, **given)
     with write_folder(out, _inputs(labels, given)) as new:
-        for name, table in ("labels", prediction.labels.reset_index()), ("probabilities", prediction.probabilities):
-            write_table(new / f"{name}.{form}", pa.Table.from_pandas(table, preserve_index=False))
-    say(f"Wrote labels for {len(prediction.labels):,} items to {out}")
+        rows = prediction.labels.reset_index(drop="item" in prediction.labels)
+        for name, table in ("labels", rows), ("probabilities", prediction.probabilities):
+            if table is not None:
+                write_table(new / f"{name}.{form}", pa.Table.from_pandas(table, preserve_index=False))
+    say(f"Wrote labels for {rows['item'].nunique():,} items to {out}")
 
 
 @click.command()
 @options.output
+@click.option("--kind", type=options.KINDS, default="label", show_default=True)
 @click.option("--judgments", type=int, default=6000, show_default=True)
 @click.option("--items", type=int, help="By default, one for about every 6 judgments.")
 @click.option("--workers", type=int, help="By default, one for about every 300 judgments.")
@@ -93,7 +96,7 @@ def predict(folder: str, labels: tuple[str, ...], out: str, form: str, **given: 
 @click.option("--words", type=int, default=8, show_default=True, help="In each item's text; 0 writes no texts.")
 @click.option("--seed", type=click.IntRange(0), default=0)
 def simulate(out: str, form: str, **sizes: Any) -> None:
-    """Write a made-up crowd's labels and items, with their gold and the workers' true accuracy."""
+    """Write a made-up crowd's labels and items, with their gold and how the workers truly err."""
     simulation = crowd.Simulation(**sizes)
     simulation.write(out, form)
     made = f"{simulation.judgments:,} judgments of {simulation.n_items:,} items by {simulation.n_workers:,} workers"

@@ -39,7 +39,10 @@ sources = _together(
     click.option("--predictions", metavar="FILE", help="A classifier's or LLM's probabilities for each item."),
 )
 
+KINDS = click.Choice(["label", "rating", "multi", "pair", "span"], case_sensitive=False)
+
 reading = _together(
+    click.option("--kind", type=KINDS, help="The kind of answer; by default the input shows it."),
     click.option("--item-column", metavar="NAME"),
     click.option("--worker-column", metavar="NAME"),
     click.option("--label-column", metavar="NAME", multiple=True, callback=lambda *given: list(given[2]) or None),

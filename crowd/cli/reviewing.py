@@ -15,7 +15,7 @@ from .terminal import say, show
 @click.argument("folder", metavar="DIR")
 @click.option("--gold", required=True, metavar="FILE", help="The right labels. An item may have several rows.")
 def evaluate(folder: str, gold: str) -> None:
-    """Score the result in DIR against gold, beside voting."""
+    """Score the result in DIR against gold, beside a plain baseline."""
     scores = crowd.load(folder).evaluate(gold)
     show("Scores", scores, decimals=4)
     say(*scores.attrs["notes"])
@@ -34,7 +34,8 @@ def inspect(folder: str, worker: str | None, item: str | None, top: int, queue: 
         _worker(result, worker, top)
     if item is not None:
         why = result.explain(item)
-        show(f"Item {item}: {why.attrs['label']}, against {why.attrs['against'] or 'an answer that no one gave'}", why)
+        rivals = why.attrs and f": {why.attrs['label']}, against {why.attrs['against'] or 'an answer that no one gave'}"
+        show(f"Item {item}{rivals or ''}", why)
     if queue is not None:
         _write_queue(result, Path(queue))
     if worker is None and item is None and queue is None:
@@ -51,7 +52,7 @@ def report(folder: str, gold: str | None) -> None:
     say(f"Wrote {path}")
 
 
-def _overview(result: crowd.Consensus, top: int) -> None:
+def _overview(result: crowd.Consensus | crowd.Estimates, top: int) -> None:
     say(*result.describe(), f"Krippendorff's alpha: {result.agreement():.3f}")
     ranked = result.workers.sort_values("rank")
     if len(ranked) <= 2 * top:
@@ -59,6 +60,12 @@ def _overview(result: crowd.Consensus, top: int) -> None:
     else:
         show("Best workers", ranked.head(top))
         show("Worst workers", ranked.tail(top)[::-1])
+    if isinstance(result, crowd.Estimates):
+        say(result.review.meaning)
+        if "rank" in result.labels:
+            show("Best items", result.labels.dropna().sort_values(["group", "rank"]).head(top))
+        show("Relabel first", result.queue(top))
+        return
     if result.fit.groups is not None:
         show("Groups", result.by_group())
     show("Commonest mistakes", result.mistakes(top=top), decimals=1)
@@ -75,16 +82,20 @@ def _overview(result: crowd.Consensus, top: int) -> None:
         )
 
 
-def _worker(result: crowd.Consensus, worker: str, top: int) -> None:
-    mistakes = result.mistakes(worker, top)
-    show(f"Worker {worker}", result.workers[result.workers.index.astype(str) == worker])
+def _worker(result: crowd.Consensus | crowd.Estimates, worker: str, top: int) -> None:
+    from ..inspection.frames import code_of
+
+    show(f"Worker {worker}", result.workers.iloc[[code_of(worker, result.dataset.workers, "worker")]])
+    if isinstance(result, crowd.Estimates):
+        say(result.review.meaning)
+        return
     if result.review.has_matrices:
         mean, low, high = (
             result.confusion(worker, kind).map("{:.2f}".format) for kind in ("probability", "low", "high")
         )
         show("Confusion matrix, with 90% intervals", mean + " (" + low + "-" + high + ")")
         show("Counts", result.confusion(worker, "count"), decimals=1)
-    show("Commonest mistakes", mistakes, decimals=1)
+    show("Commonest mistakes", result.mistakes(worker, top), decimals=1)
     if result.dataset.topic is not None:
         topics = result.by_topic()
         show("By topic", topics[topics.index.get_level_values("worker").astype(str) == worker].droplevel("worker"))

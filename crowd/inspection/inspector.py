@@ -1,20 +1,19 @@
-"""What a user can ask of a result, as DataFrames. pandas loads late, since the command line writes without it."""
+"""What a user can ask of a result, as DataFrames."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pyarrow as pa
 
 from factorgraph.tables import beta_interval
 
-from ..data.arrow import named, positions, strings
+from ..data.arrow import named, strings
 from ..errors import InputError
 from . import accuracy, evidence, queue, result_tables
 from .agreement import krippendorff_alpha
+from .frames import Tabulated, code_of
 from .review import Review
 from .scores import mark
 from .summary import in_words, summarise
@@ -22,11 +21,10 @@ from .summary import in_words, summarise
 if TYPE_CHECKING:
     import pandas as pd
 
-ROLES = {"true_label": "label", "given_label": "label", "gold": "label", "crowd_label": "label"}
 
-
-class Inspector:
+class Inspector(Tabulated):
     def __init__(self, review: Review) -> None:
+        super().__init__(review.data)
         self.review = review
 
     @cached_property
@@ -195,32 +193,6 @@ class Inspector:
         """What was read and what was run, in plain lines."""
         return in_words(self.summary)
 
-    def __repr__(self) -> str:
-        return "\n".join(self.describe())
-
-    def _repr_html_(self) -> str:
-        from html import escape
-
-        lines = "".join(f"<p>{escape(line)}</p>" for line in self.describe())
-        shown = self.labels.head(5), self.workers.sort_values("rank").head(5)
-        # The classes keep MathJax from typesetting users' text.
-        body = lines + "".join(table.to_html(float_format="{:.3f}".format) for table in shown)
-        return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
-
-    def _frame(self, columns: Iterable[pa.RecordBatch] | dict[str, Any], index: str | None = None) -> pd.DataFrame:
-        """Columns as a DataFrame. Ids and labels that came as whole numbers or booleans are so again."""
-        table = pa.table(columns) if isinstance(columns, dict) else pa.Table.from_batches(list(columns))
-        for at, field in enumerate(table.schema):
-            column = table.column(at)
-            if pa.types.is_dictionary(field.type):
-                column = pa.chunked_array([chunk.dictionary_decode() for chunk in column.chunks], field.type.value_type)
-            if (role := ROLES.get(field.name, field.name)) in self.review.data.integers:
-                boolean = getattr(self.review.data, f"{role}s")[0].as_py() in ("True", "False")
-                column = column.cast(pa.bool_() if boolean else pa.int64())
-            table = table.set_column(at, field.name, column)
-        result = table.to_pandas(integer_object_nulls=True)
-        return result if index is None else result.set_index(index)
-
     def _groups(self) -> np.ndarray:
         if self.review.fit.groups is None:
             raise InputError("this fit has no worker groups: use the model ctm-lsg")
@@ -230,12 +202,3 @@ class Inspector:
         mean, low, high = accuracy.estimate(self.review.histogram(owner, owners))
         judgments = np.rint(np.bincount(owner, self.review.data.weight, owners)).astype(int)
         return {"judgments": judgments, "accuracy": mean, "accuracy_low": low, "accuracy_high": high}
-
-
-def code_of(name: object, names: pa.Array | None, kind: str) -> int:
-    """The code of an id or a topic."""
-    code = -1 if names is None else int(positions(strings([str(name)]), names)[0])
-    if code < 0:
-        examples = "none" if names is None else ", ".join(map(repr, names[:3].to_pylist())) + ", ..." * (len(names) > 3)
-        raise InputError(f"there is no {kind} {name!r}: this result has {examples}")
-    return code

@@ -33,10 +33,10 @@ class Plots:
         """A worker's matrix, or the whole crowd's, or with ``topic=`` or ``group=`` that one's."""
         matrix = self._matrix(worker, **subset)
         side = 2.6 + 0.33 * len(matrix)
-        ax = ax or _figure(side + 0.4, side)[0]
+        ax = ax or new_axes(side + 0.4, side)[0]
         _heatmap(ax, matrix, numbers=len(matrix) <= 12)
         ax.set(xlabel="given label", ylabel="true label")
-        title = ["All workers" if worker is None else _short(worker), *(f"{k} {v}" for k, v in subset.items())]
+        title = ["All workers" if worker is None else short(worker), *(f"{k} {v}" for k, v in subset.items())]
         ax.set_title(", ".join(title), parse_math=False)
         return ax
 
@@ -44,11 +44,11 @@ class Plots:
         """A grid of matrices: of these workers, or of the twelve busiest, best first."""
         table = self.result.workers
         chosen = list(table.nlargest(12, "judgments").sort_values("rank").index if workers is None else workers)
-        axes = _figure(2.7 * min(columns, len(chosen)), 2.8 * -(-len(chosen) // columns), len(chosen), columns)
+        axes = new_axes(2.7 * min(columns, len(chosen)), 2.8 * -(-len(chosen) // columns), len(chosen), columns)
         for ax, worker in zip(axes, chosen, strict=True):
             matrix, row = self._matrix(worker), table[table.index.astype(str) == str(worker)].iloc[0]
             _heatmap(ax, matrix, numbers=len(matrix) <= 5, size=7)
-            caption = f"{_short(worker)}: {row['accuracy']:.0%} of {row['judgments']:,}\n{_short(row['profile'], 30)}"
+            caption = f"{short(worker)}: {row['accuracy']:.0%} of {row['judgments']:,}\n{short(row['profile'], 30)}"
             ax.set_title(caption, size=9, parse_math=False)
         axes[0].figure.supxlabel("given label")
         axes[0].figure.supylabel("true label")
@@ -56,7 +56,7 @@ class Plots:
 
     def accuracy(self, ax: Axes | None = None) -> Axes:
         """Accuracy against volume, with 90% intervals. Of very many workers, an even sample by volume."""
-        everyone, ax = self.result.workers.sort_values("judgments", ascending=False), ax or _figure(7, 4)[0]
+        everyone, ax = self.result.workers.sort_values("judgments", ascending=False), ax or new_axes(7, 4)[0]
         table = everyone.iloc[:: len(everyone) // MOST_WORKERS + 1]
         kinds, faint = table["profile"].str.split(" ").str[0], min(0.5, 60 / len(table) + 0.05)
         for kind, colour in {"": PLAIN, **COLOURS}.items():
@@ -85,13 +85,13 @@ class Plots:
     def words(self, top: int = 8) -> np.ndarray:
         """Each class's most telling words."""
         classes = list(self.result.telling_words(top).groupby("label", sort=False))[:MOST_LABELS]
-        axes = _figure(2.3 * min(5, len(classes)), (0.9 + 0.22 * top) * -(-len(classes) // 5), len(classes), 5)
+        axes = new_axes(2.3 * min(5, len(classes)), (0.9 + 0.22 * top) * -(-len(classes) // 5), len(classes), 5)
         for ax, (label, rows) in zip(axes, classes, strict=True):
             rows = rows.sort_values("log_ratio", ascending=False)
             ax.barh(range(len(rows)), rows["log_ratio"], color=PLAIN)
-            ax.set_yticks(range(len(rows)), map(_short, rows["word"]), parse_math=False)
+            ax.set_yticks(range(len(rows)), map(short, rows["word"]), parse_math=False)
             ax.invert_yaxis()
-            ax.set_title(_short(label), parse_math=False)
+            ax.set_title(short(label), parse_math=False)
         axes[0].figure.supxlabel("log of the word's rate in the class over its rate in the others", size=10)
         return axes
 
@@ -100,7 +100,7 @@ class Plots:
         changes = self.result.summary.get("changes")
         if not changes:
             raise InputError("this fit has no passes to draw: only message passing has them")
-        ax = ax or _figure(5, 3.2)[0]
+        ax = ax or new_axes(5, 3.2)[0]
         ax.semilogy(np.arange(1, len(changes) + 1), np.maximum(changes, 1e-17), color=PLAIN)
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
         ax.set(xlabel="pass", ylabel="largest change in a table row")
@@ -124,7 +124,7 @@ class Plots:
 
 def reliability(marks: dict[str, Any], ax: Axes | None = None) -> Axes:
     """A reliability diagram with a line for each name's ``Marks``."""
-    ax = ax or _figure(4.4, 4.2)[0]
+    ax = ax or new_axes(4.4, 4.2)[0]
     ax.plot([0, 1], [0, 1], color="0.75", linewidth=1)
     for (name, own), colour in zip(marks.items(), ["#2a7f62", "0.5", "#c0392b", "#c98a00"], strict=False):
         items, confidence, accuracy = own.reliability()
@@ -136,7 +136,7 @@ def reliability(marks: dict[str, Any], ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _figure(width: float, height: float, count: int = 1, columns: int = 1) -> np.ndarray:
+def new_axes(width: float, height: float, count: int = 1, columns: int = 1) -> np.ndarray:
     import matplotlib.pyplot as plt
 
     figure, columns = plt.figure(figsize=(width, height), layout="constrained"), min(columns, count)
@@ -144,7 +144,7 @@ def _figure(width: float, height: float, count: int = 1, columns: int = 1) -> np
 
 
 def _heatmap(ax: Axes, matrix: pd.DataFrame, numbers: bool, size: int = 9) -> None:
-    values, names = matrix.to_numpy(), [_short(label) for label in matrix.index]
+    values, names = matrix.to_numpy(), [short(label) for label in matrix.index]
     ax.imshow(values, cmap="Blues", vmin=0, vmax=1)
     slanted: dict[str, Any] = {"rotation": 45, "ha": "right"} if max(map(len, names), default=0) > 2 else {}
     places: Sequence[int] = range(len(names))
@@ -156,6 +156,6 @@ def _heatmap(ax: Axes, matrix: pd.DataFrame, numbers: bool, size: int = 9) -> No
         )
 
 
-def _short(text: object, width: int = 22) -> str:
+def short(text: object, width: int = 22) -> str:
     line = " ".join(str(text).split())
     return line if len(line) <= width else line[: width - 1] + "…"

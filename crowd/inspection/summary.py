@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..reading import describe
+from .answer_review import AnswerReview
 from .review import Review
 
 
@@ -27,7 +28,18 @@ def summarise(review: Review) -> dict[str, Any]:
         answers["merged_answers"] = {name: merged for name, merged in spellings.items() if len(merged) > 1}
     sizes = {"workers": len(review.data.workers), "classes": len(review.data.labels), **tallies(review)}
     run = {**asdict(fit.recipe), **fit.facts, "several_truths": fit.several_truths, "chose": fit.remarks}
-    return {"model": fit.recipe.model, **sizes, **run, "reading": read.notes, **answers}
+    return {"kind": "label", "model": fit.recipe.model, **sizes, **run, "reading": read.notes, **answers}
+
+
+def summarise_answers(review: AnswerReview) -> dict[str, Any]:
+    fit, data = review.fit, review.data
+    sizes = {"judgments": int(review.volume.sum()), "items": len(data.items), "workers": len(data.workers)}
+    return {"kind": data.kind, **sizes, **asdict(fit.recipe), **fit.facts, "chose": fit.remarks, "reading": data.notes}
+
+
+def answers_in_words(summary: Mapping[str, Any], noun: str) -> list[str]:
+    read = "Read {judgments:,} {noun} of {items:,} items by {workers:,} workers, as the kind {kind}."
+    return [read.format(**summary, noun=noun), *describe(summary["reading"]), *summary["chose"]]
 
 
 def write_summary(folder: Path, summary: Mapping[str, Any]) -> None:

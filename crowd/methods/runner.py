@@ -52,6 +52,27 @@ class Settings:
     def stopping_tolerance(self) -> float:
         return TOLERANCE if self.tolerance is None else self.tolerance
 
+    def run(self, graph: Graph, algorithm: Algorithm, passes: int | None, start: Mapping[str, Any]) -> Posterior:
+        """The graph's posterior, from where and how these settings say."""
+        sampled = isinstance(algorithm, Gibbs)
+        return self._scheduler(graph).run(
+            graph,
+            algorithm,
+            max_iterations=passes or (None if sampled else MAX_ITERATIONS),
+            tolerance=self.stopping_tolerance,
+            seed=self.seed,
+            start=start,
+            callback=self.callback,
+            checkpoints=None if sampled else self.checkpoints,
+        )
+
+    def _scheduler(self, graph: Graph) -> Scheduler:
+        if self.scheduler is not None:
+            return self.scheduler
+        if self.cut is None and (self.n_jobs == 1 or "worker" not in graph.plates):
+            return Serial()
+        return SharedVariables(self.cut or "worker", self.n_jobs)
+
 
 class Places(dict[str, Any]):
     """For a plate's name, where each of its earlier instances now stands, or -1. None where nothing moved."""
@@ -134,16 +155,7 @@ class Runner:
             algorithm, passes = CVB0() if isinstance(algorithm, Gibbs) else algorithm, 1
         sampled = isinstance(algorithm, Gibbs)
         start = ({} if sampled or name is None else self.warm_start(name, graph)) or cold()
-        posterior = self.scheduler(graph).run(
-            graph,
-            algorithm,
-            max_iterations=passes or (None if sampled else MAX_ITERATIONS),
-            tolerance=settings.stopping_tolerance,
-            seed=settings.seed,
-            start=start,
-            callback=settings.callback,
-            checkpoints=None if sampled else settings.checkpoints,
-        )
+        posterior = settings.run(graph, algorithm, passes, start)
         if self.held and start:
             # The one pass read the earlier tables. What it then added to them is dropped.
             fresh = {n: TableState.of(posterior[n].cells, graph.tables[n].prior) for n in start if n in graph.tables}
@@ -153,13 +165,6 @@ class Runner:
             self.learned[name] = learned_by(posterior)
         self.passes += posterior.iterations
         return posterior
-
-    def scheduler(self, graph: Graph) -> Scheduler:
-        if self.settings.scheduler is not None:
-            return self.settings.scheduler
-        if self.settings.cut is None and (self.settings.n_jobs == 1 or "worker" not in graph.plates):
-            return Serial()
-        return SharedVariables(self.settings.cut or "worker", self.settings.n_jobs)
 
     def warm_start(self, name: str, graph: Graph) -> dict[str, Any]:
         """What the earlier run of this name learned, moved to where its workers, classes and items now stand."""

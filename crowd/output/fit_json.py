@@ -5,11 +5,16 @@ from dataclasses import fields, is_dataclass
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from scipy.sparse import coo_array
 
 from factorgraph.posterior import Categorical
 from factorgraph.variables import Candidates
 
+from ..data.answers import Answers
+from ..data.arrow import strings, to_arrow
+from ..methods.answers.task import AnswerFit
 from ..methods.coding import Coding
 from ..methods.fit import Learned, Recipe
 
@@ -21,6 +26,8 @@ def encoded(value: Any, arrays: list[np.ndarray]) -> Any:
     if isinstance(value, np.ndarray):
         arrays.append(value)
         return {"array": len(arrays) - 1}
+    if isinstance(value, pa.Array):
+        return {"names": value.to_pylist()}
     if isinstance(value, coo_array):
         return {"sparse": [encoded(value.data, arrays), encoded(np.array(value.coords), arrays), value.shape]}
     if is_dataclass(value):
@@ -37,6 +44,9 @@ def decoded(value: Any, arrays: Sequence[np.ndarray]) -> Any:
     ((kind, content),) = value.items()
     if kind == "array":
         return arrays[content]
+    if kind == "names":
+        missing = to_arrow(np.array([name is None for name in content], bool))
+        return pc.if_else(missing, pa.nulls(len(content), pa.string()), strings([name or "" for name in content]))
     if kind == "sparse":
         return coo_array((decoded(content[0], arrays), tuple(decoded(content[1], arrays))), shape=tuple(content[2]))
     parts = {key: decoded(own, arrays) for key, own in content.items()}
@@ -82,5 +92,5 @@ def _record_types() -> dict[str, type]:
     auto = closed_sets.ClosedChoices, closed_sets.Speakers, closed_sets.Shares, closed_sets.SideWeights
     rest = open_answers.OpenChoices, open_answers.Herding, facts.Trust, method.Wrapped
     calibrated = calibration.Calibration, calibration.Correction, calibration.Dependence
-    shared = Candidates, Categorical, Coding, Learned, Recipe
+    shared = AnswerFit, Answers, Candidates, Categorical, Coding, Learned, Recipe
     return {kind.__name__: kind for kind in (*shared, *auto, *rest, *calibrated)}

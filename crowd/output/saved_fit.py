@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from ..data import storage
 from ..errors import InputError
+from ..methods.answers.task import AnswerFit
 from ..methods.coding import Coded
 from ..methods.fit import Fit
 from .fit_json import decoded, encoded, of_format_1
@@ -21,13 +22,16 @@ FOLDER = "fit"
 UNSAVED = ("data", "posterior", "seconds")
 
 
-def write_fit(output: Path, fit: Fit) -> None:
+def write_fit(output: Path, fit: Fit | AnswerFit) -> None:
     """Store the judgments as read, and the fit."""
-    folder = output / FOLDER
-    storage.save(fit.data.read, folder)
-    arrays: list[np.ndarray] = []
-    saved = {field.name: getattr(fit, field.name) for field in fields(fit) if field.name not in UNSAVED}
-    contents = encoded(saved | {"coding": fit.data.coding}, arrays)
+    folder, arrays = output / FOLDER, list[np.ndarray]()
+    if isinstance(fit, AnswerFit):
+        folder.mkdir()
+        contents = encoded(replace(fit, seconds=None), arrays)
+    else:
+        storage.save(fit.data.read, folder)
+        saved = {field.name: getattr(fit, field.name) for field in fields(fit) if field.name not in UNSAVED}
+        contents = encoded(saved | {"coding": fit.data.coding}, arrays)
     for number, array in enumerate(arrays):
         np.save(folder / f"{number}.npy", array)
     (folder / "fit.json").write_text(json.dumps(contents), encoding="utf-8")
@@ -40,9 +44,11 @@ def partition_folder(output: Path, number: int) -> Path:
     return output / FOLDER / f"partition {number}"
 
 
-def read_fit(output: Path) -> Fit:
+def read_fit(output: Path) -> Fit | AnswerFit:
     """What ``write_fit`` stored, with any partitions joined."""
     fit = _read_one(output)
+    if isinstance(fit, AnswerFit):
+        return fit
     parts = [_read_one(partition_folder(output, number)) for number in range(fit.partitions)]
     if not parts:
         return fit
@@ -63,7 +69,7 @@ def read_fit(output: Path) -> Fit:
     return replace(fit, data=Coded(read, fit.data.coding), truth=truth, partitions=0)
 
 
-def _read_one(output: Path) -> Fit:
+def _read_one(output: Path) -> Any:
     folder = output / FOLDER
     if not folder.is_dir():
         raise InputError(f"{output} holds no saved fit: give the folder that `factorgraph aggregate --out` wrote")
@@ -83,7 +89,7 @@ def _read_one(output: Path) -> Fit:
     count = sum(name.endswith(".npy") for name in header["checksums"])
     arrays = [np.load(folder / f"{number}.npy") for number in range(count)]
     saved = (of_format_1 if header["format"] == 1 else decoded)(contents, arrays)
-    return Fit(Coded(storage.load(folder), saved.pop("coding")), **saved)
+    return saved if isinstance(saved, AnswerFit) else Fit(Coded(storage.load(folder), saved.pop("coding")), **saved)
 
 
 def _checksum(path: Path) -> int:

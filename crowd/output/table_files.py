@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..data.arrow import scalar, strings, to_arrow
+from ..errors import InputError
 
 BATCH_ROWS = 1 << 15
 FORMULA = r"^(\s*[=+\-@]|[\t\r])"
@@ -19,6 +20,11 @@ FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 HARMLESS = r"^([+-](\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?%?|[+-]+)$"
 # Spreadsheets in many countries split at semicolons, and some at tabs.
 NEEDS_QUOTES = r'[",;\t\r\n]'
+
+
+def check_format(format: str) -> None:
+    if format not in ("csv", "parquet"):
+        raise InputError(f"format is {format!r}: use 'csv' or 'parquet'")
 
 
 def write_table(path: str | Path, batches: pa.Table | Iterable[pa.RecordBatch], threads: int | None = None) -> None:

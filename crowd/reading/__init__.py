@@ -6,7 +6,9 @@
 
 from .answer_key import read_gold
 from .assemble import read, read_batch
+from .assemble_answers import read_answers
+from .kinds import opened
 from .notes import describe
 from .options import ReadOptions
 
-__all__ = ["ReadOptions", "describe", "read", "read_batch", "read_gold"]
+__all__ = ["ReadOptions", "describe", "opened", "read", "read_answers", "read_batch", "read_gold"]

@@ -24,6 +24,7 @@ from .merging.repeats import combine
 from .merging.spellings import Classes, lookalikes
 from .notes import Notes
 from .options import DEFAULTS, ReadOptions
+from .table import Table
 
 NO_CODES = np.zeros(0, np.int32)
 NOTHING = Dataset(strings([]), strings([]), strings([]), NO_CODES, NO_CODES, NO_CODES)
@@ -71,7 +72,7 @@ def read_batch(
     own = options if items is None else replace(options, text_column=None, topic_column=None)
     batch = Judgments.stacked([part for parts in each(labels, "labels", read_judgments, own, notes) for part in parts])
     if not len(batch.item) and onto is None:
-        raise _no_judgments(labels, notes)
+        raise no_judgments(labels, notes)
     listed = each(items, "items", read_items, options)
     predicted = each(predictions, "predictions", read_predictions, options, notes)
     check_classes(predicted, [batch.label.names, old.labels])
@@ -99,7 +100,7 @@ def read_batch(
         labels=classes.names,
         **triples.fields(repeats),
         gold=attach.gold(golds, old, item_ids, classes, notes),
-        text=attach.text(texts, old, item_ids),
+        text=attach.text(texts, old.text, item_ids),
         topic=topic,
         topics=topic_names,
         attribute=attribute,
@@ -110,18 +111,27 @@ def read_batch(
     roles = [
         role for role in ("item", "worker", "label") if role not in notes.textual and (not onto or role in old.integers)
     ]
-    integers = tuple(role for role in roles if _whole_numbers(getattr(dataset, f"{role}s")))
+    integers = tuple(role for role in roles if whole_numbers(getattr(dataset, f"{role}s")))
     return replace(dataset, notes=_account(dataset, classes, notes), integers=integers), [batch.item.names, *more_items]
 
 
-def _whole_numbers(names: pa.Array) -> bool:
+def whole_numbers(names: pa.Array) -> bool:
+    """Whether all the names are whole numbers, or all booleans."""
     patterns = r"^(0|-?[1-9]\d{0,17})$", "^(True|False)$"
     return any(pc.all(pc.match_substring_regex(names, pattern)).as_py() for pattern in patterns)
 
 
-def _no_judgments(labels: Any, notes: Notes) -> InputError:
+def no_judgments(labels: Any, notes: Notes) -> InputError:
+    """The error for sources in which no row counts."""
     sources = labels if isinstance(labels, list | tuple) else [labels]
-    name = ", ".join(str(source) for source in sources if isinstance(source, str | os.PathLike)) or "labels"
+    name = (
+        ", ".join(
+            source.name if isinstance(source, Table) else str(source)
+            for source in sources
+            if isinstance(source, str | os.PathLike | Table)
+        )
+        or "labels"
+    )
     reasons = ", ".join(f"{reason}: {rows:,}" for reason, rows in notes.left_out.items() if rows)
     found = f"every row was left out ({reasons})" if reasons else "the table is empty"
     return InputError(f"{name}: no judgments, as {found}: give rows of item, worker and label")

@@ -45,6 +45,12 @@ TOPIC = _tiers("topic", "domain")
 ATTRIBUTE = _tiers("attribute", "group")
 PREDICTION = _tiers("prediction predicted predictedlabel pred")
 PROBABILITY = _tiers("probability", "prob proba p", "confidence score")
+LEFT = _tiers("left modela itema", endings=("", "id"))
+RIGHT = _tiers("right modelb itemb", endings=("", "id"))
+WINNER = _tiers("winner")
+START = _tiers("start startoffset startchar begin")
+END = _tiers("end endoffset endchar")
+SCORE = _tiers("score")
 REMARK = _tiers("note remark comment feedback", endings=("", "s"))
 
 
@@ -55,7 +61,7 @@ def is_a(role: Tiers, name: str) -> bool:
 def is_header(cells: Iterable[str]) -> bool:
     """Whether a row names columns of at least two roles."""
     keys = set(map(key, cells))
-    roles = (ITEM, WORKER, LABEL + GOLD + PREDICTION, TEXT + TOPIC + ATTRIBUTE)
+    roles = (ITEM, WORKER, LABEL + GOLD + PREDICTION + WINNER, TEXT + TOPIC + ATTRIBUTE, LEFT)
     return sum(any(keys & tier for tier in role) for role in roles) >= 2
 
 

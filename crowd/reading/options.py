@@ -6,12 +6,15 @@ from dataclasses import dataclass
 
 from ..errors import InputError
 
+KINDS = ("label", "rating", "multi", "pair", "span")
+
 
 @dataclass(frozen=True)
 class ReadOptions:
     """Each field is a keyword of ``aggregate()`` and a flag. None leaves the choice to the reader.
 
     Attributes:
+        kind: One of ``KINDS``. None takes it from the input where that leaves no doubt, and otherwise reads labels.
         item_column, worker_column: The columns of the ids.
         label_column: The column of the answers. Several make each row several items, or in a wide table name the
             workers.
@@ -36,8 +39,11 @@ class ReadOptions:
     sheet: str | None = None
     encoding: str | None = None
     repeats: str | None = None
+    kind: str | None = None
 
     def __post_init__(self) -> None:
+        if self.kind not in (None, *KINDS):
+            raise InputError(f"--kind is {self.kind!r}: use one of {', '.join(KINDS)}")
         if self.repeats not in (None, "share", "separate"):
             raise InputError(f"--repeats is {self.repeats!r}: use 'share' or 'separate'")
         try:

@@ -51,6 +51,10 @@ class Table:
         if wanted := sorted({column for column in columns if column is not None} - self._loaded.keys()):
             self._loaded.update(zip(wanted, self._load(wanted), strict=True))
 
+    def release(self) -> None:
+        """Free the columns that were read."""
+        self._loaded.clear()
+
     def __getitem__(self, column: int) -> Column:
         self.load([column])
         return self._loaded[column]

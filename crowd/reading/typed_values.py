@@ -20,8 +20,8 @@ def cell_text(value: Any) -> str:
         # Spreadsheets, and pandas columns with a gap, hold whole numbers as floats.
         return "" if value != value else str(int(value)) if float(value).is_integer() else str(value)
     if isinstance(value, list | tuple | set | np.ndarray):
-        parts = [cell_text(part) for part in value]
-        return json.dumps(parts, ensure_ascii=False) if len(parts) > 1 else "".join(parts)
+        parts = [part if isinstance(part, dict) else cell_text(part) for part in value]
+        return json.dumps(parts, ensure_ascii=False, default=str) if len(parts) > 1 else "".join(map(cell_text, parts))
     if isinstance(value, dict):
         return json.dumps(value, ensure_ascii=False, default=str)
     if isinstance(value, bytes):

@@ -32,11 +32,11 @@ DOUBTFUL_ITEMS = 100
 LONGEST_TEXT = 400
 
 
-def write_report(result: Inspector, path: Path, gold: Any = None) -> None:
+def write_page(path: Path, page: str) -> None:
     """Replace the page in one step. A file there that is no report of ours is left alone."""
     if path.exists() and GENERATOR.encode() not in path.read_bytes()[:400]:
         raise InputError(f"{path} exists and was not written by factorgraph: move it, or choose another path")
-    page, partial = render(result, gold), path.with_name(f".{path.name}.partial")
+    partial = path.with_name(f".{path.name}.partial")
     try:
         partial.write_text(page, encoding="utf-8")
         partial.replace(path)
@@ -46,20 +46,18 @@ def write_report(result: Inspector, path: Path, gold: Any = None) -> None:
 
 def render(result: Inspector, gold: Any = None) -> str:
     """The page. Users' text reaches it only through Jinja's escaping, or as JSON that the script sets as text."""
-    template, style, script = ((files(__name__) / f"page.{kind}").read_text("utf-8") for kind in ("html", "css", "js"))
+    script = (files(__name__) / "page.js").read_text("utf-8")
     review, confidence = result.review, result.review.choice.confidence
     matrices = review.has_matrices and len(review.data.labels) <= MOST_CLASSES
     cells = len(review.data.labels) ** 2 if matrices else 40
     listed = np.argsort(-review.totals.volume, kind="stable")[: min(MOST_WORKERS, MOST_CELLS // cells)]
-    pictures = {"accuracy": _picture(Plots(result).accuracy, 7, 4)}
+    pictures = {"accuracy": picture(Plots(result).accuracy, 7, 4)}
     if matrices:
-        pictures["confusion"] = _picture(lambda ax: Plots(result).confusion(ax=ax), 4.6, 4)
+        pictures["confusion"] = picture(lambda ax: Plots(result).confusion(ax=ax), 4.6, 4)
     if gold is not None:
-        pictures["reliability"] = _picture(lambda ax: Plots(result).reliability(gold, ax), 4.2, 4)
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
-    return environment.from_string(template).render(
-        generator=GENERATOR,
-        style=style,
+        pictures["reliability"] = picture(lambda ax: Plots(result).reliability(gold, ax), 4.2, 4)
+    return filled(
+        "page.html",
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         summary=result.summary,
@@ -80,7 +78,13 @@ def render(result: Inspector, gold: Any = None) -> str:
     )
 
 
-def _picture(draw: Callable[[Any], object], width: float, height: float) -> str:
+def filled(template: str, **values: Any) -> str:
+    text, style = ((files(__name__) / name).read_text("utf-8") for name in (template, "page.css"))
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
+    return environment.from_string(text).render(generator=GENERATOR, style=style, **values)
+
+
+def picture(draw: Callable[[Any], object], width: float, height: float) -> str:
     """An SVG as a data address. It keeps its text as text, so that the browser's fonts serve any script."""
     import matplotlib
 
@@ -92,7 +96,7 @@ def _picture(draw: Callable[[Any], object], width: float, height: float) -> str:
     return "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode()
 
 
-def _clipped(text: object, width: int = LONGEST_TEXT) -> str:
+def clipped(text: object, width: int = LONGEST_TEXT) -> str:
     line = "" if text is None else str(text)
     return line if len(line) <= width else line[:width] + "…"
 
@@ -105,8 +109,8 @@ def _with_context(review: Review, table: pd.DataFrame) -> list[dict[str, Any]]:
     ):
         labels, votes = np.unique(data.label[review.judgments_of(item)], return_counts=True)
         order = np.argsort(-votes, kind="stable")[:5]
-        row["votes"] = [(_clipped(data.labels[int(labels[k])].as_py(), 120), int(votes[k])) for k in order]
-        row["text"] = "" if data.text is None else _clipped(data.text[item].as_py())
+        row["votes"] = [(clipped(data.labels[int(labels[k])].as_py(), 120), int(votes[k])) for k in order]
+        row["text"] = "" if data.text is None else clipped(data.text[item].as_py())
         row["labelled"] = bool(review.informed[item])
     return rows
 
@@ -130,6 +134,6 @@ def _worker_data(result: Inspector, listed: np.ndarray, matrices: bool) -> dict[
         for row, code in zip(rows, listed.tolist(), strict=True):
             worst = wrong[starts[code] : starts[code + 1]][:5]
             row["mistakes"] = [
-                [_clipped(labels[true[k]], 80), _clipped(labels[given[k]], 80), round(count[k], 1)] for k in worst
+                [clipped(labels[true[k]], 80), clipped(labels[given[k]], 80), round(count[k], 1)] for k in worst
             ]
-    return {"labels": [_clipped(labels[code], 40) for code in order], "workers": rows}
+    return {"labels": [clipped(labels[code], 40) for code in order], "workers": rows}

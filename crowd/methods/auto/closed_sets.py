@@ -19,7 +19,7 @@ from factorgraph.posterior import Posterior
 
 from ..calibration.closed_sets import Calibration, Calibrator
 from ..calibration.judged import Judged
-from ..findings import copy_findings, crowd_findings, rule_findings
+from ..findings import copy_findings, crowd_findings, rule_findings, with_advice
 from ..fit import Fit
 from ..runner import Runner
 from .copying import as_voices, find_voices, held_voices
@@ -92,7 +92,11 @@ class ClosedAuto(Auto):
         side = side_evidence(runner, calibrator, held and held.side)
         calibration, fields = calibrator.finish(sum(side.evidence.values()))
 
-        for remarks, facts in copy_findings(data, voice), rule_findings(data, rules[voice]), crowd_findings(crowd):
+        for remarks, facts in (
+            with_advice(copy_findings(data.workers, voice)),
+            rule_findings(data, rules[voice]),
+            crowd_findings(crowd),
+        ):
             fields["remarks"] += remarks
             fields["facts"] |= facts
         fields["remarks"] += side.remarks

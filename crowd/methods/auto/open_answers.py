@@ -14,7 +14,7 @@ from factorgraph.variables import Candidates
 from ...data.arrow import positions
 from ...text.similarity import slip_probability
 from ..calibration.open_answers import Herding, softened
-from ..findings import copy_findings
+from ..findings import copy_findings, with_advice
 from ..fit import Fit
 from ..runner import Runner
 from .copying import as_voices, find_voices, held_voices
@@ -67,7 +67,7 @@ class OpenAuto(Auto):
         used = "each source's accuracy, how popular each answer is, common wrong answers and near spellings"
         used += "".join(f", and the {name}" for name in ("topics", "predictions") if getattr(data, name) is not None)
         chose = f"With {crowd.n_labels:,} different labels, auto treats them as open answers. It weighs {used}."
-        copying, facts = copy_findings(data, voice)
+        copying, facts = with_advice(copy_findings(data.workers, voice))
         return runner.result(
             replace(truth, probabilities=chances),
             posterior,

@@ -9,7 +9,7 @@ from factorgraph.logs import normalise
 from factorgraph.posterior import Categorical
 
 from ..runner import Runner
-from .gold import Correction, signs_of_picking
+from .gold import Correction, checked
 from .judged import Judged
 from .temperature import Dependence, tempered
 
@@ -32,15 +32,7 @@ class Calibrator:
         self, runner: Runner, judged: Judged, beliefs: np.ndarray, prior: np.ndarray, held: Calibration | None
     ) -> None:
         self.runner, self.judged, self.beliefs, self.prior, self.held = runner, judged, beliefs, prior, held
-        if held is None:
-            self.dependence = Dependence.of(self.judged, beliefs)
-        else:
-            known = held.dependence.information
-            self.dependence = replace(
-                held.dependence,
-                information=runner.moved("worker", known, known.mean()),
-                one_off=runner.moved("worker", held.dependence.one_off, 1),
-            )
+        self.dependence = held.dependence.moved(runner.moved) if held else Dependence.of(judged, beliefs)
         self.temperature = self.dependence.temperature(self.judged)
         self.log_odds = tempered(self.judged, beliefs, prior, self.temperature)
 
@@ -57,7 +49,9 @@ class Calibrator:
         if correction:
             correction = replace(correction, relearned=self.runner.moved("worker", correction.relearned))
         elif not self.held and gold is not None and (gold[judged.voters > 0] >= 0).any():
-            correction, remark = self._checked(np.where(judged.voters > 0, gold, -1), chances, reference)
+            known = np.where(judged.voters > 0, gold, -1)
+            said, given = self.runner.settings.gold_is, f"The {(known >= 0).sum():,} gold labels"
+            correction, remark = checked(said, given, judged, known, self.beliefs, chances, reference, self.temperature)
             remarks, facts["gold_was"] = [*remarks, remark], "random" if correction else "picked"
         if correction:
             chances = correction.applied(judged, chances, self.temperature)
@@ -65,17 +59,3 @@ class Calibrator:
             chances[gold >= 0] = reference[gold >= 0] = gold[gold >= 0, None] == np.arange(chances.shape[1])
         fields = {"truth": Categorical(chances, chances.shape[1]), "reference": reference, "remarks": remarks}
         return Calibration(dependence, correction), fields | {"facts": facts}
-
-    def _checked(self, gold: np.ndarray, chances: np.ndarray, boldest: np.ndarray) -> tuple[Correction | None, str]:
-        """The correction that gold calls for, if it is a random sample, and a line that says which it is."""
-        said, judged, given = self.runner.settings.gold_is, self.judged, f"The {(gold >= 0).sum():,} gold labels"
-        voted = judged.voters > 0
-        signs = signs_of_picking(gold[voted], chances[voted], boldest[voted]) if said == "auto" else None
-        if said == "picked" or signs:
-            why = f"look picked, as {signs}" if signs else "were picked"
-            overrule = " If they are a random sample, say --gold-is random." * bool(signs)
-            return None, f"{given} {why}. They stand, and the other items are not calibrated on them.{overrule}"
-        correction = Correction.of(judged, gold, self.beliefs, chances, self.temperature)
-        why = "are" if said == "random" else "look like"
-        overrule = "" if said == "random" else " If they were picked, say --gold-is picked."
-        return correction, f"{given} {why} a random sample, and scale the log odds by {correction.scale:.2f}.{overrule}"

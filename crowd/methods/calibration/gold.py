@@ -58,6 +58,32 @@ class Correction:
         return normalise(self.scale * safe_log(chances) + self.biases + judged.total(self.relearned) / temperature)
 
 
+def checked(
+    said: str,
+    given: str,
+    judged: Judged,
+    gold: np.ndarray,
+    beliefs: np.ndarray,
+    chances: np.ndarray,
+    boldest: np.ndarray,
+    temperature: np.ndarray,
+) -> tuple[Correction | None, str]:
+    """The correction that gold calls for, if it is a random sample, and a line that says which it is.
+
+    ``said`` is what the user says it is, and ``given`` begins the line.
+    """
+    voted = judged.voters > 0
+    signs = signs_of_picking(gold[voted], chances[voted], boldest[voted]) if said == "auto" else None
+    if said == "picked" or signs:
+        why = f"look picked, as {signs}" if signs else "were picked"
+        overrule = " If they are a random sample, say --gold-is random." * bool(signs)
+        return None, f"{given} {why}. They stand, and the other items are not calibrated on them.{overrule}"
+    correction = Correction.of(judged, gold, beliefs, chances, temperature)
+    why = "are" if said == "random" else "look like"
+    overrule = "" if said == "random" else " If they were picked, say --gold-is picked."
+    return correction, f"{given} {why} a random sample, and scale the log odds by {correction.scale:.2f}.{overrule}"
+
+
 def signs_of_picking(gold: np.ndarray, chances: np.ndarray, boldest: np.ndarray) -> str | None:
     """Why gold is no random sample of the items, or None if it may be.
 

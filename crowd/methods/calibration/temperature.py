@@ -6,7 +6,8 @@ as real ones are, unless it has enough items with enough votes to show otherwise
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
@@ -53,6 +54,11 @@ class Dependence:
             information(rates, (np.ones(len(beliefs)) @ beliefs + 1) / (len(beliefs) + len(ones))).clip(1e-12),
             judged.crowd.volume.clip(1) ** -2.0,
         )
+
+    def moved(self, move: Callable[[str, np.ndarray, float], np.ndarray]) -> Dependence:
+        """For today's workers, of whom the new ones are average and have no record."""
+        information = move("worker", self.information, self.information.mean())
+        return replace(self, information=information, one_off=move("worker", self.one_off, 1))
 
     @property
     def level(self) -> float:

@@ -29,15 +29,20 @@ BATCH_ROWS = 1 << 18
 
 
 def read_each(source: Any, role: str, options: ReadOptions, notes: Notes, extract: Callable[[Table], T]) -> list[T]:
-    """What ``extract`` makes of each table of a source. ``role`` is the argument that it was passed as."""
+    """What ``extract`` makes of each table of a source. ``role`` is the argument that it was passed as.
+
+    A source may be a table that is open already, which is then released.
+    """
     results = []
     for part in _parts(source, role):
-        with _named_failures(part if isinstance(part, Path) else role):
+        with _named_failures(part if isinstance(part, Path) else part.name if isinstance(part, Table) else role):
             table = _open_path(part, role, options) if isinstance(part, Path) else _open_object(part, role)
             if not table.header:
                 raise table.error("it is empty: give a table with a header and at least one row")
             results.append(extract(table))
         notes.remarks += table.remarks
+        if table is part:
+            table.release()
     return results
 
 
@@ -133,6 +138,8 @@ def _in_memory(table: pa.Table, path: Path) -> Table:
 
 def _open_object(source: Any, name: str) -> Table:
     pandas = sys.modules.get("pandas")
+    if isinstance(source, Table):
+        return source
     if pandas and isinstance(source, pandas.Series):
         return _open_frame(
             source.rename_axis("item").to_frame("label") if source.index.nlevels == 1 else source.to_frame("label"),

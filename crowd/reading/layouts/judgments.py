@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -10,6 +9,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from ...data.arrow import strings, to_numpy
+from .. import cells, headings
 from ..column import Column, stack
 from ..headings import listing
 from ..table import Table
@@ -26,6 +26,8 @@ class Judgments:
     gold: list[Facts] = field(default_factory=list)
     text: list[Facts] = field(default_factory=list)
     topic: list[Facts] = field(default_factory=list)
+    places: list[Facts] = field(default_factory=list)
+    """For spans, the rows that they stand in."""
 
     @classmethod
     def stacked(cls, parts: Sequence[Judgments]) -> Judgments:
@@ -36,23 +38,61 @@ class Judgments:
             [facts for part in parts for facts in part.gold],
             [facts for part in parts for facts in part.text],
             [facts for part in parts for facts in part.topic],
+            [facts for part in parts for facts in part.places],
         )
+
+    def place_of(self, item: str, text: str) -> str:
+        """The start of a message about the first row of an item whose answer holds this text."""
+        for own in self.places:
+            rows = np.flatnonzero(
+                own.ids.equals(item) & own.values.where(lambda names: pc.match_substring(names, text))
+            )
+            if len(rows):
+                return f"{own.source}: " if own.rows is None else f"{own.source}, row {own.rows[rows[0]]}: "
+        return ""
 
     def release(self) -> None:
         """Free the rows, which at a hundred million take over a gigabyte."""
         self.item = self.worker = self.label = stack([])
 
 
+def span_ends(table: Table) -> tuple[int, int] | None:
+    """The columns of a span's start and end, if the table has both."""
+    start, end = (table.find(role, "offset", "keep one") for role in (headings.START, headings.END))
+    return None if start is None or end is None else (start, end)
+
+
+def answers_in(
+    table: Table, column: int, kind: str | None, counted: np.ndarray | None, separator: str | None = None
+) -> Column:
+    """A column's answers as the plain text of their kind. An answer that cannot be one in a counted row is an error."""
+    if kind in ("rating", "pair"):
+        return cells.ratings(table, column, counted)
+    if kind == "multi":
+        return cells.options(table, column, counted, separator)
+    if kind == "span":
+        return cells.spans(table, column, counted, span_ends(table))
+    return single_answers(table, column, counted, separator)
+
+
+def with_none(answers: Column, kind: str | None, answered: np.ndarray) -> Column:
+    """Among options and spans, a blank in an ``answered`` row is an answer: that none applies."""
+    if kind not in ("multi", "span") or not (blank := answers.blank() & answered).any():
+        return answers
+    both = stack([answers, Column.of(strings([cells.PARTS]))])
+    return Column(both.names, np.where(blank, both.codes[-1], both.codes[:-1]))
+
+
 def single_answers(table: Table, column: int, counted: np.ndarray | None, separator: str | None = None) -> Column:
     """A column of answers with lists of one choice unwrapped. Several choices in a counted row are an error."""
     answers = table[column]
-    suspect = to_numpy(pc.match_substring_regex(answers.names, r"""^(\[|\{"choices")|[|\n]"""))
+    suspect = to_numpy(pc.match_substring_regex(answers.names, r"""^(\[|\{"(choices|rating|number)")|[|\n]"""))
     if not suspect.any():
         return answers
     texts = answers.names.to_pylist()
     several = np.zeros(len(texts), bool)
     for code in np.flatnonzero(suspect):
-        choices = _choices(texts[code], separator)
+        choices = cells.choices(texts[code], separator)
         several[code] = len(choices) > 1
         if not several[code]:
             texts[code] = "".join(choices).strip()
@@ -60,16 +100,6 @@ def single_answers(table: Table, column: int, counted: np.ndarray | None, separa
     table.refuse(
         rows,
         f"{listing([answers.at(int(rows.argmax()))])} in {table.listing([column])} is a multi-select answer: "
-        "keep one choice, or make each choice a yes/no item of its own",
+        "give --kind multi, or keep one choice",
     )
     return answers.renamed(strings(texts))
-
-
-def _choices(answer: str, separator: str | None) -> list[str]:
-    try:
-        # pandas saves a list in a CSV cell with single quotes.
-        value = json.loads(answer.replace("'", '"') if answer[:2] == "['" else answer, parse_float=str, parse_int=str)
-    except ValueError:
-        return answer.split(separator) if separator else [answer]
-    choices = value.get("choices") if isinstance(value, dict) else value
-    return list(map(str, choices)) if isinstance(choices, list) else [answer]

@@ -23,6 +23,8 @@ class Layout:
         is_gold: The mask of rows whose own answer is gold.
         left_out: For each reason, the mask of rows that do not count.
         separator: What the platform puts between the choices of a multi-select answer.
+        kind: The kind of answer, where the export says which control was used.
+        spans: The columns of marked spans beside another answer, which are read only on request.
     """
 
     platform: str | None
@@ -35,6 +37,8 @@ class Layout:
     is_gold: np.ndarray | None = None
     left_out: dict[str, np.ndarray] = field(default_factory=dict)
     separator: str | None = None
+    spans: Sequence[int] = ()
+    kind: str | None = None
 
 
 def prefixed(table: Table, prefix: str) -> list[int]:

@@ -9,7 +9,7 @@ from .. import headings
 from ..notes import Notes
 from ..options import ReadOptions
 from ..table import Table
-from .judgments import single_answers
+from .judgments import answers_in, with_none
 from .side_values import Facts
 
 
@@ -84,9 +84,9 @@ def read_gold_rows(table: Table, options: ReadOptions, notes: Notes) -> Facts:
     item = id_column(table, "item", options)
     # A column called gold comes first, so that a table of judgments can be its own gold file.
     as_in_labels = frozenset(headings.split_prefix(name)[1] for name in options.label_columns if options.header)
-    role = (*headings.GOLD, headings.LABEL[0], as_in_labels, *headings.LABEL[1:])
+    role = (*headings.GOLD, headings.LABEL[0], as_in_labels, *headings.LABEL[1:], *headings.SCORE)
     column = value_column(table, role, "gold label", "name it 'label' or 'gold'", item)
     refuse_blank_ids(table, item, column)
-    labels = single_answers(table, column, None)
+    labels = with_none(answers_in(table, column, options.kind, None), options.kind, ~table[item].blank())
     notes.counts["gold_blank"] += how_many(labels.blank() & ~table[item].blank())
     return Facts.beside(table, table[item], labels)

@@ -12,7 +12,7 @@ from ..merging.spellings import class_key
 from ..notes import Notes
 from ..options import ReadOptions
 from ..table import Table
-from .judgments import Judgments, single_answers
+from .judgments import Judgments, answers_in
 from .roles import Layout
 from .side_values import Facts
 
@@ -37,7 +37,7 @@ def read_wide(table: Table, layout: Layout, columns: list[int], options: ReadOpt
                 for c in columns
                 if not headings.is_a(headings.GOLD + headings.REMARK + headings.ITEM, table.header[c])
             ]
-            _check_shape(table, side, columns)
+            _check_shape(table, side, columns, options.kind)
     columns = _without_copies(table, columns)
     unused = [
         c for c in range(len(table.header)) if c not in (side, text, topic, *columns) and not table[c].blank().all()
@@ -47,7 +47,7 @@ def read_wide(table: Table, layout: Layout, columns: list[int], options: ReadOpt
         f"{table.listing(columns)}" + (f"; not from {table.listing(unused)}." if unused else ".")
     )
 
-    answers = [single_answers(table, column, None) for column in columns]
+    answers = [answers_in(table, column, options.kind, None) for column in columns]
     footer = ids.footer()
     if any(np.isin(column.codes[footer & ~column.blank()], column.codes[~footer]).any() for column in answers):
         # It holds labels, so it is an item with an unlucky name.
@@ -78,7 +78,7 @@ def _without_copies(table: Table, columns: list[int]) -> list[int]:
     return [column for column in chosen if column is not None]
 
 
-def _check_shape(table: Table, side: int, columns: list[int]) -> None:
+def _check_shape(table: Table, side: int, columns: list[int], kind: str | None) -> None:
     """Refuse what may be a long table with unusual names, or with none: read as wide, it would give nonsense."""
     ids = table[side][~table[side].blank()]
     if not len(ids):
@@ -95,7 +95,7 @@ def _check_shape(table: Table, side: int, columns: list[int]) -> None:
         and all(users[answer] == 1 for answer in answers[column])
         and 2 * how_many(~table[column].blank()) > len(ids)
     ]
-    if lonely:
+    if lonely and kind in (None, "label"):
         raise _not_wide(table, f"no other column shares a value with {table.listing(lonely)}")
     unnamed = table.header[side] and not headings.is_a(headings.ITEM + headings.WORKER, table.header[side])
     if unnamed and all(class_key(table.header[column]) in users for column in columns):

@@ -36,11 +36,11 @@ def gold(layers: Layers, old: Dataset, items: Ids, classes: Classes, notes: Note
     return settled.codes
 
 
-def text(layers: Layers, old: Dataset, items: Ids) -> pa.Array | None:
+def text(layers: Layers, old: pa.Array | None, items: Ids) -> pa.Array | None:
     earlier = None
-    if old.text is not None:
-        coded = Column.of(old.text.fill_null(scalar("")))
-        earlier = Column(coded.names, items.carried(np.where(to_numpy(pc.is_valid(old.text)), coded.codes, -1)))
+    if old is not None:
+        coded = Column.of(old.fill_null(scalar("")))
+        earlier = Column(coded.names, items.carried(np.where(to_numpy(pc.is_valid(old)), coded.codes, -1)))
     settled = _layered(layers, "texts", items, earlier)
     if settled is None:
         return None

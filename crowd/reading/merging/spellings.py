@@ -44,7 +44,7 @@ class Classes:
         self._code = {spelling: code for code, name in enumerate(self.listed) for spelling in named[name]}
 
     def codes(self, spellings: pa.Array) -> np.ndarray:
-        return np.array([self._code[spelling] for spelling in spellings.to_pylist()], np.int32)
+        return np.array([self._code[spelling] if spelling else -1 for spelling in spellings.to_pylist()], np.int32)
 
 
 def lookalikes(classes: Iterable[str]) -> list[list[str]]:

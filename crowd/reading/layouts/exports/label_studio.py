@@ -12,7 +12,7 @@ OWN = {
     *("id", "annotator", "annotationid", "createdat", "updatedat", "leadtime"),
     *("wascancelled", "groundtruth", "agreement"),
 }
-WHOLE_ITEM_CONTROLS = ("choices", "rating", "number", "text", "taxonomy", "datetime", "selected")
+WHOLE_ITEM_CONTROLS = ("choices", "text", "taxonomy", "datetime", "selected")
 
 
 def layout(table: Table) -> Layout | None:
@@ -23,14 +23,16 @@ def layout(table: Table) -> Layout | None:
     free = [column for column in table.others(table.called("_repeated")) if key(table.header[column]) not in OWN]
     from_json = "_repeated" in table.header
     results = prefixed(table, "result") if from_json else []
+    spans = [column for column in free if from_json and table.header[column].startswith("spans.")]
     table.load([item, worker, *free])
     return Layout(
         "Label Studio",
         [item],
         worker,
-        results if from_json else free,
+        (results or spans) if from_json else free,
         mixed=not from_json,
-        inputs=[column for column in free if column not in results],
+        inputs=[column for column in free if column not in (*results, *spans)],
+        spans=spans if results else (),
         is_gold=marked(table, "ground_truth"),
         left_out={"cancelled": marked(table, "was_cancelled"), "repeated annotation": marked(table, "_repeated")},
     )
@@ -61,7 +63,13 @@ def _annotation(annotation: dict[str, Any]) -> dict[str, Any]:
     for result in annotation.get("result") or []:
         value = result.get("value", {})
         # A result with a position belongs to a span or a box, not to the item.
-        if "start" not in value and "x" not in value:
+        if "start" in value and "labels" in value:
+            answers.setdefault(f"spans.{result['from_name']}", []).append(value)
+        elif scale := [{control: value[control]} for control in ("rating", "number") if control in value]:
+            answers.setdefault(f"result.{result['from_name']}", []).extend(
+                scale * ("x" not in value and "start" not in value)
+            )
+        elif "start" not in value and "x" not in value:
             for answer in (value[control] for control in WHOLE_ITEM_CONTROLS if control in value):
                 chosen = answers.setdefault(f"result.{result['from_name']}", [])
                 # A taxonomy's choice is a path from its root.

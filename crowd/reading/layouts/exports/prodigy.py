@@ -14,9 +14,15 @@ def layout(table: Table) -> Layout | None:
     left_out = {"ignored": marked(table, "answer", "ignore")}
     if choices is not None and not table[choices].blank().all():
         left_out["rejected"] = marked(table, "answer", "reject")
-        return Layout("Prodigy", [item], worker, [choices], inputs=table.others(), left_out=left_out)
-    if table.called("spans") is not None and table.called("tokens") is not None:
-        table.remarks.append(f"{table.name}: only accept or reject was read, not the marked spans.")
+        style = [column for name in ("config", "config.choice_style") if (column := table.called(name)) is not None]
+        several = any('multiple"' in own or own == "multiple" for c in style for own in table[c].names.to_pylist())
+        kind = "multi" if several else None
+        return Layout("Prodigy", [item], worker, [choices], inputs=table.others(), left_out=left_out, kind=kind)
+    spans = table.called("spans")
+    # A binary task shows spans too, but only a manual one has tokens to mark them on.
+    if spans is not None and table.called("tokens") is not None:
+        left_out["rejected"] = marked(table, "answer", "reject")
+        return Layout("Prodigy", [item], worker, [spans], inputs=table.others(), left_out=left_out)
     # A binary task may ask about several labels of one input, and each is a question of its own.
     items = [item, question] if question is not None and table[question].varies_within(table[item]) else [item]
     return Layout("Prodigy", items, worker, [answer], inputs=table.others(), left_out=left_out)

@@ -1,4 +1,4 @@
-"""A made-up crowd with known truths, sampled from the BCCWords graph."""
+"""A made-up crowd with known truths. Its labels are sampled from the BCCWords graph."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,10 +12,12 @@ import pyarrow.compute as pc
 
 from factorgraph.models import BCCWords, Crowd, Words
 
-from .data.arrow import scalar, strings, take, to_arrow
-from .errors import InputError
-from .output.folder import write_folder
-from .output.table_files import write_table
+from ..data.arrow import scalar, strings, take, to_arrow
+from ..errors import InputError
+from ..inspection.answer_review import table_of
+from ..output.folder import write_folder
+from ..output.table_files import write_table
+from .answers import DRAWN
 
 CLASS_NAMES = ["foggy", "rainy", "snowy", "sunny", "windy"]
 SYLLABLES = ["ba", "de", "fi", "go", "ku", "la", "me", "ni", "po", "ru", "sa", "te"]
@@ -28,7 +30,8 @@ class Simulation:
     """A crowd of honest workers and a few of each other kind, some far busier than others.
 
     By default there are about six ``judgments`` for each of ``items``, and 300 for each of ``workers``.
-    Each item has a text of ``words`` words, which hint at its class.
+    Each item has a text of ``words`` words, which hint at its class. For the ``kind`` "multi" or "span",
+    ``classes`` are the options or the spans' labels.
     """
 
     judgments: int = 6000
@@ -37,11 +40,14 @@ class Simulation:
     classes: int = 5
     words: int = 8
     seed: int = 0
+    kind: str = "label"
 
     def __post_init__(self) -> None:
         if min(self.judgments, self.n_items, self.n_workers, self.classes - 1, self.words + 1) < 1:
             raise InputError("a simulation needs a judgment, an item, a worker and two classes, or more")
-        if not self.n_items <= self.judgments <= self.n_items * self.n_workers:
+        if self.kind not in ("label", *DRAWN) or (self.kind == "pair" and self.n_items < 2):
+            raise InputError(f"the kind must be label, {', '.join(DRAWN)}, and comparisons need two items")
+        if not self.n_items <= self.judgments <= (np.inf if self.kind == "pair" else self.n_items * self.n_workers):
             raise InputError(f"--judgments must lie between --items ({self.n_items:,}) and --items times --workers")
 
     @property
@@ -93,6 +99,8 @@ class Simulation:
         planted, spans = self.planted, np.linspace(0, self.n_items, -(-self.judgments // JUDGMENTS_AT_ONCE) + 1)
         workers = _numbered("w", np.arange(self.n_workers))
         classes = strings(CLASS_NAMES[: self.classes] if self.classes <= 5 else [f"c{c}" for c in range(self.classes)])
+        if self.kind != "label":
+            return self._answers(workers, classes)
         vocabulary = strings(["".join(word) for word in product(SYLLABLES, repeat=3)])
         vocabulary = take(vocabulary, np.random.default_rng(0).permutation(len(vocabulary)))
 
@@ -114,6 +122,18 @@ class Simulation:
         truths = pa.record_batch({"worker": workers, "accuracy": accuracy, "kind": strings(planted["kind"].tolist())})
         names = ["labels", "gold", *["items"] * (self.words > 0)]
         return {name: drawn(name) for name in names} | {"workers": iter([truths])}
+
+    def _answers(self, workers: pa.Array, classes: pa.Array) -> dict[str, Iterator[pa.RecordBatch]]:
+        rng, items = np.random.default_rng([self.seed, 3]), _numbered("i", np.arange(self.n_items))
+        item = np.arange(self.judgments) * self.n_items // self.judgments
+        # A judge may meet an item many times, each against another.
+        worker = self._assign(np.arange(len(item)) if self.kind == "pair" else item, rng)
+        tables = DRAWN[self.kind](rng, item, worker, self.n_workers, classes)
+        tables["workers"] = {"worker": np.arange(self.n_workers)} | tables["workers"]
+        names = {"item": items, "left": items, "right": items, "worker": workers}
+        for columns in tables.values():
+            columns |= {name: take(names[name], columns[name]) for name in names if name in columns}
+        return {name: iter(table_of(columns).to_batches()) for name, columns in tables.items()}
 
     def _sample(self, first: int, last: int, table: str) -> tuple[Crowd, dict[str, np.ndarray]]:
         """One table's share of a batch of items. The truths are drawn first, so they are the same for every table."""

@@ -1,0 +1,191 @@
+"""The result of aggregating ratings, options, comparisons or spans: to inspect, save and carry on from."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from .data.arrow import named, positions, strings
+from .errors import InputError
+from .inspection.answer_review import AnswerReview, Scores
+from .inspection.frames import Tabulated, code_of
+from .inspection.summary import answers_in_words, summarise_answers, write_summary
+from .job import fit_answers
+from .keywords import arrow_threads, settings_of, split_keywords
+from .kinds import kind_named
+from .methods.answers.task import AnswerFit
+from .output.folder import paths_among, write_folder
+from .output.saved_fit import write_fit
+from .output.table_files import check_format, write_table
+from .reading import ReadOptions, describe, opened, read_answers
+from .reading.layouts.pairs import read_questions
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from .inspection.answer_plots import AnswerPlots
+
+
+class Prediction(NamedTuple):
+    """The ``labels`` and ``probabilities`` of new items, in the form that the result has them."""
+
+    labels: pd.DataFrame
+    probabilities: pd.DataFrame | None
+
+
+class Estimates(Tabulated):
+    """What ``aggregate()`` and ``load()`` return for the kinds "rating", "multi", "pair" and "span"."""
+
+    def __init__(self, fit: AnswerFit, inputs: Any = ()) -> None:
+        super().__init__(fit.data)
+        self.fit, self.dataset, self.kind, self._inputs = fit, fit.data, fit.data.kind, paths_among(inputs)
+        self.review: AnswerReview = kind_named(self.kind).Review(fit)
+
+    @cached_property
+    def labels(self) -> pd.DataFrame:
+        """By item, or for spans, a row for each span."""
+        return self._frame(self.review.labels(), None if self.kind == "span" else "item")
+
+    @cached_property
+    def probabilities(self) -> pd.DataFrame | None:
+        """A row for each option or span that an item may have. Ratings and scores have intervals instead, and None."""
+        columns = self.review.probabilities()
+        return None if columns is None else self._frame(columns)
+
+    @cached_property
+    def workers(self) -> pd.DataFrame:
+        """By worker: ``judgments``, how they err, and ``rank``."""
+        return self._frame(self.review.workers(), "worker")
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """The kind, the sizes, how the run went, and what reading left out or merged."""
+        return summarise_answers(self.review)
+
+    @property
+    def plot(self) -> AnswerPlots:
+        """Pictures, each of which returns its matplotlib axes."""
+        from .inspection.answer_plots import AnswerPlots
+
+        return AnswerPlots(self.review)
+
+    def describe(self) -> list[str]:
+        return answers_in_words(self.summary, self.review.noun)
+
+    def agreement(self) -> float:
+        """Krippendorff's alpha."""
+        return self.review.agreement()
+
+    def explain(self, item: object) -> pd.DataFrame:
+        """The judgments of an item, each with what was made of it."""
+        return self._frame(self.review.evidence(code_of(item, self.dataset.items, "item")))
+
+    def queue(self, count: int | None = 100, ask: int = 3) -> pd.DataFrame:
+        """The items that one more judgment would help most, with the best workers to ``ask``. None lists them all."""
+        (columns, gain), (item, worker) = self.review.doubts(), self.review.readings
+        items = np.argsort(-gain, kind="stable")
+        items = items[~self.dataset.golden()[items]][:count]
+        result = self._frame(columns | {"gain": gain}, "item").iloc[items].copy()
+        if ask:
+            best, names = np.argsort(self.review.rank).tolist(), self.workers.index.tolist()
+            ends = np.searchsorted(item, [items, items + 1]).T.tolist()
+            # A judge who has seen an item can still compare it with another.
+            done = (set() if "against" in columns else set(worker[first:last].tolist()) for first, last in ends)
+            result["ask"] = [[names[one] for one in best[: ask + len(own)] if one not in own][:ask] for own in done]
+        return result
+
+    def compare(self, pairs: Any) -> np.ndarray:
+        """For each row of ``left`` and ``right``, the chance that left wins if there is no tie.
+
+        With a column ``worker`` it is as that judge sees it, and otherwise as a judge with no side bias would.
+        """
+        if self.kind != "pair":
+            raise InputError(f"compare needs a result of comparisons, and this one is of the kind {self.kind}")
+        left, right, worker = read_questions(pairs, self.dataset)
+        return self.review.chances(left, right, worker)  # type: ignore[attr-defined]
+
+    def evaluate(self, gold: Any) -> pd.DataFrame:
+        """The kind's usual scores beside a plain baseline's, on gold that the fit never saw.
+
+        For comparisons, ``gold`` is each item's score, or else further comparisons.
+        """
+        import pandas as pd
+
+        options, notes = ReadOptions(kind=self.kind), list[str]()
+        if self.kind == "pair" and opened(gold, ReadOptions(), False)[1] == "pair":
+            scores: Scores = self.review.held_out(read_answers(gold, options=options)[0])  # type: ignore[attr-defined]
+        else:
+            scores, notes = self._scored(gold, options)
+        table = pd.DataFrame.from_dict(scores, orient="index")
+        table.attrs["notes"] = notes
+        return table
+
+    def update(self, labels: Any = None, **keywords: Any) -> Estimates:
+        """The result of all the judgments, gold and texts so far, and these. A known judgment counts once."""
+        return self._extended(labels, keywords, held=False)[0]
+
+    def predict(self, labels: Any = None, **keywords: Any) -> Prediction:
+        """Results for the items of a batch, with the workers held as they are. It takes the keywords of ``update``."""
+        whole, names = self._extended(labels, keywords, held=True)
+        asked = np.unique(positions(pa.concat_arrays([strings([]), *names]), whole.dataset.items))
+        items = whole._frame({"item": named(asked, whole.dataset.items)})["item"]
+
+        def of_batch(table: pd.DataFrame) -> pd.DataFrame:
+            if "item" in table:
+                return table[table["item"].isin(items)].reset_index(drop=True)
+            return table[table.index.isin(items)]
+
+        return Prediction(
+            of_batch(whole.labels), None if whole.probabilities is None else of_batch(whole.probabilities)
+        )
+
+    def save(self, folder: str | PathLike[str], format: str = "csv") -> None:
+        """Write the tables as "csv" or "parquet", the summary and the fit. An earlier result is replaced whole."""
+        check_format(format)
+        with write_folder(Path(folder), self._inputs) as new:
+            for name, table in self.review.tables().items():
+                write_table(new / f"{name}.{format}", table)
+            write_summary(new, self.summary)
+            write_fit(new, self.fit)
+
+    def report(self, path: str | PathLike[str], gold: Any = None) -> None:
+        """Write one self-contained HTML page. With ``gold``, it scores the result too."""
+        from .inspection.report import write_page
+        from .inspection.report.answers import render
+
+        scores = None if gold is None else self.evaluate(gold)
+        write_page(Path(path), render(self, self.review, self.queue(), scores))
+
+    def _scored(self, gold: Any, options: ReadOptions) -> tuple[Scores, list[str]]:
+        data = self.dataset
+        key = read_answers(None, gold=gold, options=options, onto=replace(data, gold=None))[0]
+        seen = key.golden() & data.golden()
+        scored = key.golden() & ~seen & (self.review.judged > 0)
+        if key.gold is None or not scored.any():
+            raise InputError("there is no gold to score: it must name judged items whose gold the fit never saw")
+        rows = dict(key.gold)
+        if "label" in rows:
+            # A label that only the gold has stands after the result's own.
+            code = positions(key.labels, data.labels)
+            code = np.where(code < 0, len(data.labels) + np.arange(len(code)), code)
+            rows["label"] = np.append(code, -1)[rows["label"]]
+        notes = describe({name: own for name, own in key.notes.items() if name.startswith("gold")})
+        notes += [f"Gold that the fit was given, left out: {seen.sum():,}"] * bool(seen.any())
+        return self.review.scores(rows, scored), notes
+
+    def _extended(self, labels: Any, keywords: dict[str, Any], held: bool) -> tuple[Estimates, list[pa.Array]]:
+        model = keywords.pop("model", None) or "auto"
+        sources, options, running = split_keywords(keywords)
+        if options.kind not in (None, self.kind):
+            raise InputError(f"this result is of the kind {self.kind}: aggregate the kind {options.kind} apart")
+        settings = settings_of(running, self.fit.recipe)
+        with arrow_threads(settings.n_jobs):
+            data, names = read_answers(labels, **sources, options=replace(options, kind=self.kind), onto=self.dataset)
+        fit = fit_answers(data, model, settings, self.fit if held else None)
+        return Estimates(fit, [*self._inputs, labels, *sources.values()]), names

@@ -1,0 +1,68 @@
+"""Results as DataFrames, and as a notebook shows them. pandas loads late, since the command line writes without it."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from ..data.answers import Answers
+from ..data.arrow import positions, strings
+from ..data.dataset import Dataset
+from ..errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+ROLES = {"true_label": "label", "given_label": "label", "gold": "label", "crowd_label": "label", "against": "item"}
+
+
+class Tabulated(ABC):
+    """What results of every kind of answer share. ``names`` is the data set whose codes they use."""
+
+    labels: Any
+    workers: Any
+
+    def __init__(self, names: Dataset | Answers) -> None:
+        self._names = names
+
+    @abstractmethod
+    def describe(self) -> list[str]:
+        """What was read and what was run, in plain lines."""
+
+    def __repr__(self) -> str:
+        return "\n".join(self.describe())
+
+    def _repr_html_(self) -> str:
+        from html import escape
+
+        lines = "".join(f"<p>{escape(line)}</p>" for line in self.describe())
+        shown = self.labels.head(5), self.workers.sort_values("rank").head(5)
+        # The classes keep MathJax from typesetting users' text.
+        body = lines + "".join(table.to_html(float_format="{:.3f}".format) for table in shown)
+        return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
+
+    def _frame(self, columns: Iterable[pa.RecordBatch] | dict[str, Any], index: str | None = None) -> pd.DataFrame:
+        """Columns as a DataFrame. Ids and labels that came as whole numbers or booleans are so again."""
+        table = pa.table(columns) if isinstance(columns, dict) else pa.Table.from_batches(list(columns))
+        for at, field in enumerate(table.schema):
+            column = table.column(at)
+            if pa.types.is_dictionary(field.type):
+                column = pa.chunked_array([chunk.dictionary_decode() for chunk in column.chunks], field.type.value_type)
+            if (role := ROLES.get(field.name, field.name)) in self._names.integers:
+                boolean = getattr(self._names, f"{role}s")[0].as_py() in ("True", "False")
+                column = column.cast(pa.bool_() if boolean else pa.int64())
+            table = table.set_column(at, field.name, column)
+        result = table.to_pandas(integer_object_nulls=True)
+        return result if index is None else result.set_index(index)
+
+
+def code_of(name: object, names: pa.Array | None, kind: str) -> int:
+    """The code of an id or a topic."""
+    code = -1 if names is None else int(positions(strings([str(name)]), names)[0])
+    if code < 0:
+        examples = "none" if names is None else ", ".join(map(repr, names[:3].to_pylist())) + ", ..." * (len(names) > 3)
+        raise InputError(f"there is no {kind} {name!r}: this result has {examples}")
+    return code

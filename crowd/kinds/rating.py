@@ -1,0 +1,80 @@
+"""A number on a scale, or a free one. Each worker has a bias, a scale and a noise."""
+
+import numpy as np
+
+from ..data.answers import Rows, picked
+from ..inspection.answer_review import AnswerReview, Columns, Scores, rank_correlation
+from ..methods.answers.ratings import infer, shares, weighted
+
+__all__ = ["Review", "infer"]
+
+
+class Review(AnswerReview):
+    noun, axes, estimate = "ratings", ("bias", "noise"), "label"
+    meaning = (
+        "Bias is how far above the average worker someone rates. A scale over 1 spreads the ratings more widely. "
+        "Noise is the usual size of what is left. Rank 1 tells the most about an item."
+    )
+
+    def labels(self) -> Columns:
+        own = {"label": self.truths["mean"], "low": self.truths["low"], "high": self.truths["high"]}
+        return {"item": self.data.items, **own, "workers": self.judged}
+
+    def habits(self) -> tuple[Columns, np.ndarray]:
+        own = self.fit.workers
+        columns = self.with_intervals("bias", "scale") | {"noise": own["noise"], "wild": own["wild"]}
+        return columns, own["scale"] / own["noise"] * self.fit.learned["newcomer"]["noise"]
+
+    def doubts(self) -> tuple[Columns, np.ndarray]:
+        variance, noise = self.truths["variance"], self.fit.learned["newcomer"]["noise"]
+        narrowed = np.sqrt(variance) - np.sqrt(variance * noise**2 / (variance + noise**2))
+        # A worker who is far from the others shows that this item is harder than its interval says.
+        rows = picked(self.data.rows, self.truths["kept"])
+        squares = np.bincount(rows["item"], (rows["value"] - self.truths["mean"][rows["item"]]) ** 2, len(variance))
+        split = np.sqrt((squares / noise**2 + 3) / (np.bincount(rows["item"], minlength=len(variance)) + 2))
+        return self.labels(), np.where(np.isnan(variance), np.inf, narrowed * split)
+
+    def evidence(self, item: int) -> Columns:
+        own, centre = self.data.rows["item"] == item, self.fit.learned["centre"]
+        rows, kept = picked(self.data.rows, own), self.truths["kept"][own]
+        scale, precision = shares(
+            weighted(picked(rows, kept), self.fit.workers["voice"], self.data.repeats), self.fit.workers
+        )
+        share, corrected = np.zeros(len(kept)), np.full(len(kept), np.nan)
+        share[kept] = scale**2 * precision / (scale**2 @ precision)
+        corrected[kept] = centre + (rows["value"] - centre - self.fit.workers["bias"][rows["worker"]])[kept] / scale
+        return self.named(rows, "worker") | {
+            "given": rows["value"],
+            "corrected": corrected,
+            "share": share,
+            "wild": ~kept,
+        }
+
+    def scores(self, gold: Rows, scored: np.ndarray) -> Scores:
+        rows, gold = self.data.rows, picked(gold, (scored & ~np.isnan(self.truths["mean"]))[gold["item"]])
+        item, truth = gold["item"], gold["value"]
+        plain = (
+            np.bincount(rows["item"], rows["value"] * rows["count"])[item]
+            / np.bincount(rows["item"], rows["count"])[item]
+        )
+        scores = {
+            name: {
+                "items": len(item),
+                "rmse": np.sqrt(np.mean((own - truth) ** 2)),
+                "mae": np.mean(np.abs(own - truth)),
+                "spearman": rank_correlation(own, truth),
+            }
+            for name, own in {"auto": self.truths["mean"][item], "mean": plain}.items()
+        }
+        scores["auto"]["coverage"] = np.mean((self.truths["low"][item] <= truth) & (truth <= self.truths["high"][item]))
+        return scores
+
+    def agreement(self) -> float:
+        """For interval data, without the wild ratings."""
+        rows = picked(self.data.rows, self.truths["kept"])
+        rows = picked(rows, np.bincount(rows["item"])[rows["item"]] > 1)
+        item, value, sizes = rows["item"], rows["value"], np.bincount(rows["item"])[rows["item"]]
+        if not len(value) or not np.ptp(value):
+            return float("nan")
+        within = (value - np.bincount(item, value)[item] / sizes) ** 2 * sizes / (sizes - 1)
+        return float(1 - within.mean() / value.var(ddof=1))

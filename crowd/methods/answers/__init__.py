@@ -1,0 +1,1 @@
+"""The methods for ratings, several options, comparisons and spans. Each module has an ``infer``."""
