@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .consensus import Consensus
     from .errors import InputError
     from .estimates import Estimates
+    from .questionnaire import Questionnaire
     from .simulation import Simulation
 
 __all__ = [
@@ -19,10 +20,13 @@ __all__ = [
     "Consensus",
     "Estimates",
     "InputError",
+    "Questionnaire",
     "Simulation",
     "aggregate",
     "aggregate_partitions",
     "load",
 ]
 
-__getattr__ = lazy_exports(__name__, __all__, ["errors", "api", "simulation", "consensus", "estimates", "cluster"])
+__getattr__ = lazy_exports(
+    __name__, __all__, ["errors", "api", "simulation", "consensus", "estimates", "questionnaire", "cluster"]
+)

@@ -9,13 +9,16 @@ from factorgraph.algorithms import Algorithm
 
 from .consensus import Consensus
 from .data.answers import Answers
+from .errors import InputError
 from .estimates import Estimates
 from .job import Choice, fit_answers, fit_model
 from .keywords import arrow_threads, settings_of, split_keywords
 from .methods.answers.task import AnswerFit
 from .methods.catalogue import model_named
-from .output.saved_fit import read_fit
-from .reading import opened, read, read_answers
+from .methods.runner import Settings
+from .output.saved_fit import question_folder, read_fit, read_questions
+from .questionnaire import Questionnaire, each_question
+from .reading import ReadOptions, kind_in, open_all, questions_in, read, read_answers
 
 
 def aggregate(
@@ -48,7 +51,8 @@ def aggregate(
             a ``callback`` for each pass; a folder for ``checkpoints``.
 
     Returns:
-        A ``Consensus`` for labels, and ``Estimates`` for the other kinds of answer.
+        A ``Consensus`` for labels, ``Estimates`` for other kinds of answer, and for several questions a
+        ``Questionnaire`` of those.
 
     Raises:
         InputError: With the file, row or column, and the way out.
@@ -60,19 +64,52 @@ def aggregate(
     chosen, settings = model_named(model), settings_of(running)
     inputs = [labels, *sources.values()]
     with arrow_threads(settings.n_jobs):
-        if options.kind is None and chosen == "auto":
-            labels, kind = opened(labels, options, "items" in sources)
-            options = replace(options, kind=None if kind == "label" else kind)
-        if options.kind in (None, "label"):
-            data: Any = read(labels, **sources, options=options)
-        else:
-            data = read_answers(labels, **sources, options=options)[0]
-    if isinstance(data, Answers):
-        return Estimates(fit_answers(data, chosen, settings), inputs)
-    return Consensus(fit_model(data, chosen, settings), chosen, inputs)
+        tables = open_all(labels, "labels", options)
+        names = questions_in(tables, options)
+    if len(names) < 2:
+        return _result(
+            tables, sources, replace(options, question=names[0] if options.question else None), chosen, settings, inputs
+        )
+    results = {}
+    for name, own, sides in each_question(names, sources, options):
+        try:
+            results[name] = _result(
+                tables, {role: side for role, side in sides.items() if side}, own, chosen, settings, inputs
+            )
+        except InputError as error:
+            raise InputError(f"question {name!r}: {error}") from error
+    return Questionnaire(results, inputs)
 
 
 def load(folder: str | PathLike[str]) -> Any:
-    """The ``Consensus`` or the ``Estimates`` that ``save`` or the command line wrote to a folder."""
-    fit = read_fit(Path(folder).expanduser())
+    """The result that ``save`` or the command line wrote to a folder."""
+    path = Path(folder).expanduser()
+    if names := read_questions(path):
+        return Questionnaire({name: load(question_folder(path, number)) for number, name in enumerate(names)})
+    fit = read_fit(path)
     return Estimates(fit) if isinstance(fit, AnswerFit) else Consensus(fit)
+
+
+def _result(
+    tables: list[Any],
+    sources: dict[str, Any],
+    options: ReadOptions,
+    model: Choice,
+    settings: Settings,
+    inputs: list[Any],
+) -> Consensus | Estimates:
+    """That of one question."""
+    with arrow_threads(settings.n_jobs):
+        if (
+            options.kind is None
+            and model == "auto"
+            and (kind := kind_in(tables, options, "items" in sources)) != "label"
+        ):
+            options = replace(options, kind=kind)
+        if options.kind in (None, "label"):
+            data: Any = read(tables, **sources, options=options)
+        else:
+            data = read_answers(tables, **sources, options=options)[0]
+    if isinstance(data, Answers):
+        return Estimates(fit_answers(data, model, settings), inputs)
+    return Consensus(fit_model(data, model, settings), model, inputs)

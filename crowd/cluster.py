@@ -55,6 +55,8 @@ def aggregate_partitions(
     if (
         sources
         or options.kind not in (None, "label")
+        or options.label_columns[1:]
+        or options.question_column
         or not isinstance(chosen, Model)
         or chosen.open_answers
         or not isinstance(algorithm, MessagePassing)

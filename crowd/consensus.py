@@ -78,11 +78,17 @@ class Consensus(Inspector):
             write_summary(new, self.summary)
             write_fit(new, self.fit)
 
+    def page(self, gold: Any = None) -> str:
+        """The HTML that ``report`` writes."""
+        from .inspection.report import render
+
+        return render(self, gold)
+
     def report(self, path: str | PathLike[str], gold: Any = None) -> None:
         """Write one self-contained HTML page. With ``gold``, it scores the result too."""
-        from .inspection.report import render, write_page
+        from .inspection.report import write_page
 
-        write_page(Path(path), render(self, gold))
+        write_page(Path(path), self.page(gold))
 
     def _extended(
         self, labels: Any, model: Choice | None, keywords: dict[str, Any], held: bool

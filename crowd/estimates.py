@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from .data.arrow import named, positions, strings
-from .errors import InputError
+from .errors import InputError, NothingToScore
 from .inspection.answer_review import AnswerReview, Scores
 from .inspection.frames import Tabulated, code_of
 from .inspection.summary import answers_in_words, summarise_answers, write_summary
@@ -23,8 +23,8 @@ from .methods.answers.task import AnswerFit
 from .output.folder import paths_among, write_folder
 from .output.saved_fit import write_fit
 from .output.table_files import check_format, write_table
-from .reading import ReadOptions, describe, opened, read_answers
-from .reading.layouts.pairs import read_questions
+from .reading import ReadOptions, describe, open_all, read_answers
+from .reading.layouts.pairs import pair_columns, read_matches
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -107,7 +107,7 @@ class Estimates(Tabulated):
         """
         if self.kind != "pair":
             raise InputError(f"compare needs a result of comparisons, and this one is of the kind {self.kind}")
-        left, right, worker = read_questions(pairs, self.dataset)
+        left, right, worker = read_matches(pairs, self.dataset)
         return self.review.chances(left, right, worker)  # type: ignore[attr-defined]
 
     def evaluate(self, gold: Any) -> pd.DataFrame:
@@ -118,7 +118,8 @@ class Estimates(Tabulated):
         import pandas as pd
 
         options, notes = ReadOptions(kind=self.kind), list[str]()
-        if self.kind == "pair" and opened(gold, ReadOptions(), False)[1] == "pair":
+        gold = open_all(gold, "gold", options)
+        if self.kind == "pair" and all(pair_columns(table, options) for table in gold):
             scores: Scores = self.review.held_out(read_answers(gold, options=options)[0])  # type: ignore[attr-defined]
         else:
             scores, notes = self._scored(gold, options)
@@ -154,13 +155,17 @@ class Estimates(Tabulated):
             write_summary(new, self.summary)
             write_fit(new, self.fit)
 
+    def page(self, gold: Any = None) -> str:
+        """The HTML that ``report`` writes."""
+        from .inspection.report.answers import render
+
+        return render(self, self.review, self.queue(), None if gold is None else self.evaluate(gold))
+
     def report(self, path: str | PathLike[str], gold: Any = None) -> None:
         """Write one self-contained HTML page. With ``gold``, it scores the result too."""
         from .inspection.report import write_page
-        from .inspection.report.answers import render
 
-        scores = None if gold is None else self.evaluate(gold)
-        write_page(Path(path), render(self, self.review, self.queue(), scores))
+        write_page(Path(path), self.page(gold))
 
     def _scored(self, gold: Any, options: ReadOptions) -> tuple[Scores, list[str]]:
         data = self.dataset
@@ -168,7 +173,7 @@ class Estimates(Tabulated):
         seen = key.golden() & data.golden()
         scored = key.golden() & ~seen & (self.review.judged > 0)
         if key.gold is None or not scored.any():
-            raise InputError("there is no gold to score: it must name judged items whose gold the fit never saw")
+            raise NothingToScore("there is no gold to score: it must name judged items whose gold the fit never saw")
         rows = dict(key.gold)
         if "label" in rows:
             # A label that only the gold has stands after the result's own.

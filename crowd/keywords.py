@@ -18,7 +18,7 @@ from .methods.runner import REMEMBERED, Settings
 from .reading import ReadOptions
 
 SOURCES = ("items", "gold", "workers", "predictions")
-READING = tuple(field.name for field in fields(ReadOptions))
+READING = tuple(field.name for field in fields(ReadOptions) if field.name != "suffixed")
 RUNNING = tuple(field.name for field in fields(Settings))
 
 
@@ -34,15 +34,18 @@ def arrow_threads(n_jobs: int | str) -> Iterator[None]:
 
 
 def split_keywords(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], ReadOptions, dict[str, Any]]:
-    """The sources, the reading options and the run settings that were given and are not None."""
-    for name in keywords.keys() - {*SOURCES, *READING, *RUNNING}:
+    """The sources, the reading options and the run settings that were given and are not None.
+
+    One question of several is passed its ``options`` whole.
+    """
+    for name in keywords.keys() - {*SOURCES, *READING, *RUNNING, "options"}:
         near = get_close_matches(name, [*SOURCES, *READING, *RUNNING], 1)
         raise TypeError(f"unknown keyword {name!r}" + (f": did you mean {near[0]!r}?" if near else ""))
     sources, reading, running = (
         {name: keywords[name] for name in names if keywords.get(name) is not None}
         for names in (SOURCES, READING, RUNNING)
     )
-    return sources, ReadOptions(**reading), running
+    return sources, keywords.get("options") or ReadOptions(**reading), running
 
 
 def settings_of(given: Mapping[str, Any], earlier: Recipe | None = None) -> Settings:

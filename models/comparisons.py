@@ -22,6 +22,9 @@ MARGIN = np.array([0.003, 0.05, 0.15, 0.3, 0.5, 0.8, 1.3, 2.2])
 HABITS = np.array([axis.ravel() for axis in np.meshgrid(SHARPNESS, SIDE_BIAS, MARGIN, indexing="ij")])
 """``(3, habits)`` every combination of the three."""
 
+STEPS = np.array([own.ravel() for own in np.meshgrid(*map(np.gradient, (SHARPNESS, SIDE_BIAS, MARGIN)), indexing="ij")])
+"""The width that each of those values stands for."""
+
 USUAL = (
     np.where(SHARPNESS > 0, np.exp(-2 * np.log(SHARPNESS.clip(0.01)) ** 2), 0.05),
     np.exp(-4 * np.abs(SIDE_BIAS)),

@@ -117,6 +117,9 @@ GOLD_SLACK = 0.5
 GOLD_SWAY = 200.0
 """At this many gold items, the class biases and the trust in workers that they teach have half their say."""
 
+AGREEMENT_WORTH = 25.0
+"""The most gold items that a worker's agreement with the others is worth, as a sign of their accuracy."""
+
 WRONG_GOLD = 0.02
 """The share of gold labels taken to be wrong. Without it, one of them would flatten every probability."""
 
@@ -158,6 +161,9 @@ LEAST_SIGNAL = 0.05
 
 WILD = 5.0
 """A rating is wild at this many times the distance from its item's median within which four in five others lie."""
+
+PROPORTION = 0.6
+"""Logarithms are averaged where differences between ratings grow with at least this power of their size."""
 
 # Several options
 

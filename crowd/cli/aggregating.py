@@ -69,21 +69,19 @@ def update(folder: str, labels: tuple[str, ...], out: str, form: str, **given: A
 @options.reading
 def predict(folder: str, labels: tuple[str, ...], out: str, form: str, **given: Any) -> None:
     """Label new items, with the workers held as they are in DIR."""
-    import pyarrow as pa
-
     from ..output.folder import write_folder
     from ..output.saved_fit import FOLDER
     from ..output.table_files import write_table
+    from ..questionnaire import as_arrow
 
     if (Path(out) / FOLDER).exists():
         raise InputError(f"{out} holds a saved fit, which predictions would replace: choose another --out")
     prediction = crowd.load(folder).predict(list(labels) or None, **given)
     with write_folder(out, _inputs(labels, given)) as new:
-        rows = prediction.labels.reset_index(drop="item" in prediction.labels)
-        for name, table in ("labels", rows), ("probabilities", prediction.probabilities):
+        for name, table in prediction._asdict().items():
             if table is not None:
-                write_table(new / f"{name}.{form}", pa.Table.from_pandas(table, preserve_index=False))
-    say(f"Wrote labels for {rows['item'].nunique():,} items to {out}")
+                write_table(new / f"{name}.{form}", as_arrow(table))
+    say(f"Wrote labels for {prediction.labels.reset_index()['item'].nunique():,} items to {out}")
 
 
 @click.command()
@@ -107,6 +105,7 @@ def _partitioned(labels: tuple[str, ...], model: str, given: dict[str, Any]) -> 
     """Whether the Dask workers can do the reading and writing too."""
     alone = len(_inputs(labels, given)) == 1 and Path(labels[0]).is_dir()
     passing = given["cut"] != "worker" and getattr(given["algorithm"], "name", None) != "gibbs"
+    alone &= not given["question_column"] and len(given["label_column"] or ()) < 2
     return bool(given["cluster"]) and alone and passing and model in PARTITIONED
 
 

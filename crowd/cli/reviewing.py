@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import click
 
 from factorgraph import crowd
 
-from .terminal import say, show
+from .terminal import printable, say, show
 
 
 @click.command()
@@ -27,11 +29,23 @@ def evaluate(folder: str, gold: str) -> None:
 @click.option("--item", metavar="ID", help="Show why one item has its label.")
 @click.option("--top", type=click.IntRange(1), default=10, show_default=True, help="Rows in each list.")
 @click.option("--queue", metavar="FILE", help="Write the whole relabel queue to a new CSV or Parquet file.")
-def inspect(folder: str, worker: str | None, item: str | None, top: int, queue: str | None) -> None:
+@click.option("--question", metavar="NAME", help="Of several questions, look only at this one.")
+def inspect(
+    folder: str, question: str | None, worker: str | None, item: str | None, top: int, queue: str | None
+) -> None:
     """Show whom to trust and what to relabel in the result in DIR."""
     result = crowd.load(folder)
+    each: dict[Any, Any] = dict(result) if isinstance(result, crowd.Questionnaire) else {None: result}
+    if question is not None:
+        if question not in each:
+            names = ", ".join(map(repr, filter(None, each))) or "only one"
+            raise crowd.InputError(f"there is no question {question!r}: this result has {names}")
+        result = each[question]
+        each = {None: result}
     if worker is not None:
-        _worker(result, worker, top)
+        answered = {name: own for name, own in each.items() if worker in own.dataset.workers.to_pylist()}
+        for own in _headed(answered or each):
+            _worker(own, worker, top)
     if item is not None:
         why = result.explain(item)
         rivals = why.attrs and f": {why.attrs['label']}, against {why.attrs['against'] or 'an answer that no one gave'}"
@@ -39,7 +53,8 @@ def inspect(folder: str, worker: str | None, item: str | None, top: int, queue: 
     if queue is not None:
         _write_queue(result, Path(queue))
     if worker is None and item is None and queue is None:
-        _overview(result, top)
+        for own in _headed(each):
+            _overview(own, top)
 
 
 @click.command()
@@ -50,6 +65,14 @@ def report(folder: str, gold: str | None) -> None:
     path = Path(folder).expanduser() / "report.html"
     crowd.load(folder).report(path, gold)
     say(f"Wrote {path}")
+
+
+def _headed(results: dict[Any, Any]) -> Iterator[Any]:
+    """Each result, under the name of its question if it has one."""
+    for name, own in results.items():
+        if name is not None:
+            click.secho(printable(f"\nQuestion {name}"), bold=True, underline=True)
+        yield own
 
 
 def _overview(result: crowd.Consensus | crowd.Estimates, top: int) -> None:
@@ -102,15 +125,14 @@ def _worker(result: crowd.Consensus | crowd.Estimates, worker: str, top: int) ->
 
 
 def _write_queue(result: crowd.Consensus, path: Path) -> None:
-    import pyarrow as pa
-
     from ..output.table_files import write_table
+    from ..questionnaire import as_arrow
 
     if path.exists():
         raise crowd.InputError(f"{path} exists: give --queue a new file")
     queue = result.queue(None).reset_index()
     queue["ask"] = [", ".join(map(str, workers)) for workers in queue["ask"]]
-    write_table(path, pa.Table.from_pandas(queue, preserve_index=False))
+    write_table(path, as_arrow(queue))
     say(f"Wrote {len(queue):,} items to {path}")
 
 

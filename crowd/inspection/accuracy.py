@@ -8,11 +8,13 @@ A judgment that nothing else bears on has λ = 1, and leaves the interval as wid
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit, logit, ndtri
 
 from factorgraph.algorithms import VMP
+from factorgraph.models import tuning
 from factorgraph.models.accuracy import accuracy_graph
 from factorgraph.schedulers import Serial
+from factorgraph.tables import beta_interval
 
 STEP, LIMIT = 0.25, 7.0
 LOG_ODDS = np.arange(-LIMIT, LIMIT + STEP / 2, STEP)
@@ -63,6 +65,21 @@ def estimate(judgments: np.ndarray) -> Accuracy:
             ends.append(expit(record[batch] + shift))
         results.append([np.clip((mass * odds / (1 + odds)).sum(axis=1), *ends), *ends])
     return Accuracy(*np.concatenate(results, axis=1))
+
+
+def beside_gold(own: Accuracy, hits: np.ndarray, seen: np.ndarray) -> Accuracy:
+    """With ``(workers,)`` records on a random sample of gold, which shows the errors that workers share too."""
+    variance = ((own.high - own.low) / (2 * ndtri((1 + MASS) / 2))) ** 2
+    worth = 1 / (variance / (own.mean * (1 - own.mean)) + 1 / tuning.AGREEMENT_WORTH)
+    # What gold shows of the whole crowd moves even a worker who met none of it.
+    expected = np.average(own.mean, weights=seen + 1e-12)
+    shift = logit((hits.sum() + tuning.AGREEMENT_WORTH * expected) / (seen.sum() + tuning.AGREEMENT_WORTH)) - logit(
+        expected
+    )
+    mean = expit(logit(own.mean) + shift)
+    counts = np.column_stack([worth * mean + hits, worth * (1 - mean) + seen - hits])
+    low, high = beta_interval(counts)
+    return Accuracy(counts[:, 0] / counts.sum(axis=1), low[:, 0], high[:, 0])
 
 
 def _crowd_prior(right: np.ndarray, seen: np.ndarray) -> tuple[float, float]:

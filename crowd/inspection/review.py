@@ -134,7 +134,8 @@ class Review(ABC):
         data, informed = self.data, self.judged > 0
         if data.gold is not None:
             informed |= data.gold >= 0
-        if data.text is not None and "text" in self.fit.evidence:
+        # With one class, a text cannot show that an item is of it.
+        if data.text is not None and len(data.labels) > 1 and "text" in self.fit.evidence:
             informed |= to_numpy(data.text.is_valid())
         if data.predictions is not None and "predictions" in self.fit.evidence:
             informed |= ~np.isnan(data.predictions[:, 0])
@@ -205,7 +206,13 @@ class Review(ABC):
 
     @cached_property
     def accuracy(self) -> accuracy.Accuracy:
-        return accuracy.estimate(self.totals.records)
+        own, data = accuracy.estimate(self.totals.records), self.fit.data.merged
+        if data.gold is None or self.fit.facts.get("gold_was") != "random":
+            return own
+        gold, size = data.gold[data.item], len(data.workers)
+        weight = (gold >= 0) * (1.0 if data.weight is None else data.weight)
+        hits, seen = (np.bincount(data.worker, each, size) for each in (weight * (data.label == gold), weight))
+        return accuracy.beside_gold(own, hits, seen)
 
     def histogram(self, owner: np.ndarray, owners: int) -> np.ndarray:
         """The ``accuracy.histogram`` for each owner of judgments, of those that another worker or gold bears on."""

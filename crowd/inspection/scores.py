@@ -9,7 +9,7 @@ from factorgraph.logs import safe_log
 from factorgraph.posterior import TIE, Categorical
 
 from ..data.arrow import positions, to_numpy
-from ..errors import InputError
+from ..errors import NothingToScore
 from ..methods.voting import SMOOTHING, vote
 from ..reading import describe, read_gold
 from .review import Review
@@ -62,7 +62,7 @@ def mark(review: Review, gold: Any) -> tuple[Marks, Marks, list[str]]:
     scored = ~given & review.informed[item]
     if not scored.any():
         cause = "the fit was given all of it" if given.any() else "it names no item that has a label"
-        raise InputError(f"no gold to score against, as {cause}: give gold for other items of the labels file")
+        raise NothingToScore(f"no gold to score against, as {cause}: give gold for other items of the labels file")
     # An answer that is no class counts as a class of its own.
     label = np.where(label >= 0, label, len(review.labels) + np.unique(answers, return_inverse=True)[1])
     pairs = np.unique(np.column_stack([item, label])[scored], axis=0).T

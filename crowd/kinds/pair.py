@@ -55,7 +55,8 @@ class Review(AnswerReview):
         """That left wins if there is no tie. An item of -1 is new, a worker of -1 is new, and one of -2 has no bias."""
         new, mean = self.fit.learned["newcomer"], np.append(self.truths["mean"], 0)
         variance = np.append(self.truths["variance"], 1)
-        fair = new | {"side_bias": 0, "side_bias_variance": 0}
+        usual = {name: np.average(self.fit.workers[name], weights=self.volume) for name in new}
+        fair = usual | {"side_bias": 0, "side_bias_variance": 0}
         own = {name: np.append(self.fit.workers[name], [fair[name], new[name]])[worker] for name in new}
         gap = mean[left] - mean[right]
         # What is not known of the judge adds to their noise.

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..data.answers import Rows, picked
 from ..inspection.answer_review import AnswerReview, Columns, Scores, rank_correlation
-from ..methods.answers.ratings import infer, shares, weighted
+from ..methods.answers.ratings import infer, on_scale, shares, weighted
 
 __all__ = ["Review", "infer"]
 
@@ -29,8 +29,12 @@ class Review(AnswerReview):
         variance, noise = self.truths["variance"], self.fit.learned["newcomer"]["noise"]
         narrowed = np.sqrt(variance) - np.sqrt(variance * noise**2 / (variance + noise**2))
         # A worker who is far from the others shows that this item is harder than its interval says.
-        rows = picked(self.data.rows, self.truths["kept"])
-        squares = np.bincount(rows["item"], (rows["value"] - self.truths["mean"][rows["item"]]) ** 2, len(variance))
+        logs = self.fit.learned["logs"]
+        rows, mean = (
+            on_scale(picked(self.data.rows, self.truths["kept"]), logs),
+            on_scale({"value": self.truths["mean"]}, logs),
+        )
+        squares = np.bincount(rows["item"], (rows["value"] - mean["value"][rows["item"]]) ** 2, len(variance))
         split = np.sqrt((squares / noise**2 + 3) / (np.bincount(rows["item"], minlength=len(variance)) + 2))
         return self.labels(), np.where(np.isnan(variance), np.inf, narrowed * split)
 
@@ -42,7 +46,9 @@ class Review(AnswerReview):
         )
         share, corrected = np.zeros(len(kept)), np.full(len(kept), np.nan)
         share[kept] = scale**2 * precision / (scale**2 @ precision)
-        corrected[kept] = centre + (rows["value"] - centre - self.fit.workers["bias"][rows["worker"]])[kept] / scale
+        value = on_scale(rows, self.fit.learned["logs"])["value"]
+        corrected[kept] = centre + (value - centre - self.fit.workers["bias"][rows["worker"]])[kept] / scale
+        corrected = np.exp(corrected) if self.fit.learned["logs"] else corrected
         return self.named(rows, "worker") | {
             "given": rows["value"],
             "corrected": corrected,

@@ -44,6 +44,25 @@ def partition_folder(output: Path, number: int) -> Path:
     return output / FOLDER / f"partition {number}"
 
 
+def question_folder(output: Path, number: int) -> Path:
+    """Where one question of several is stored, as a result of its own."""
+    return output / "questions" / str(number + 1)
+
+
+def write_questions(output: Path, names: list[str]) -> None:
+    (output / FOLDER).mkdir()
+    (output / FOLDER / "format.json").write_text(json.dumps({"format": FORMAT, "questions": names}), encoding="utf-8")
+
+
+def read_questions(output: Path) -> list[str]:
+    """The names that ``write_questions`` stored. Any other folder has none, and is for ``read_fit`` to judge."""
+    try:
+        header = json.loads((output / FOLDER / "format.json").read_text(encoding="utf-8"))
+        return list(header["questions"]) if header["format"] <= FORMAT else []
+    except (OSError, ValueError, KeyError, TypeError):
+        return []
+
+
 def read_fit(output: Path) -> Fit | AnswerFit:
     """What ``write_fit`` stored, with any partitions joined."""
     fit = _read_one(output)

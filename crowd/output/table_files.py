@@ -15,7 +15,7 @@ from ..data.arrow import scalar, strings, to_arrow
 from ..errors import InputError
 
 BATCH_ROWS = 1 << 15
-FORMULA = r"^(\s*[=+\-@]|[\t\r])"
+FORMULA = r"^('*\s*[=+\-@]|[\t\r])"
 # A signed number, or signs alone, is an ordinary label that no spreadsheet computes.
 HARMLESS = r"^([+-](\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?%?|[+-]+)$"
 # Spreadsheets in many countries split at semicolons, and some at tabs.

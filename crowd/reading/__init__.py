@@ -7,8 +7,20 @@
 from .answer_key import read_gold
 from .assemble import read, read_batch
 from .assemble_answers import read_answers
-from .kinds import opened
+from .kinds import kind_in
 from .notes import describe
 from .options import ReadOptions
+from .questions import for_question, open_all, questions_in
 
-__all__ = ["ReadOptions", "describe", "opened", "read", "read_answers", "read_batch", "read_gold"]
+__all__ = [
+    "ReadOptions",
+    "describe",
+    "kind_in",
+    "open_all",
+    "for_question",
+    "questions_in",
+    "read",
+    "read_answers",
+    "read_batch",
+    "read_gold",
+]

@@ -13,12 +13,12 @@ from ..data.arrow import how_many, strings, take
 from ..data.dataset import Dataset
 from ..errors import InputError
 from .formats.sources import read_each
-from .layouts.judgments import Judgments
 from .layouts.long import read_judgments
 from .layouts.predictions import check_classes, read_predictions
 from .layouts.side_tables import read_attributes, read_gold_rows, read_items
 from .layouts.side_values import Facts
 from .merging import attach
+from .merging.exports import reconciled
 from .merging.ids import Ids
 from .merging.repeats import combine
 from .merging.spellings import Classes, lookalikes
@@ -70,7 +70,7 @@ def read_batch(
 
     # With an items file, the text and topic flags are about that file.
     own = options if items is None else replace(options, text_column=None, topic_column=None)
-    batch = Judgments.stacked([part for parts in each(labels, "labels", read_judgments, own, notes) for part in parts])
+    batch = reconciled([part for parts in each(labels, "labels", read_judgments, own, notes) for part in parts], notes)
     if not len(batch.item) and onto is None:
         raise no_judgments(labels, notes)
     listed = each(items, "items", read_items, options)

@@ -1,5 +1,6 @@
 """From sources to ``Answers``, for the kinds that are not one label."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -25,6 +26,7 @@ from .layouts.pairs import Comparisons, read_comparisons
 from .layouts.side_tables import read_gold_rows, read_items
 from .layouts.side_values import Facts
 from .merging import attach
+from .merging.exports import reconciled
 from .merging.ids import Ids
 from .merging.spellings import Classes
 from .notes import Notes
@@ -53,7 +55,7 @@ def read_answers(
         batch, columns = _comparisons(each(labels, "labels", read_comparisons))
     else:
         own = options if items is None else replace(options, text_column=None, topic_column=None)
-        batch = Judgments.stacked([part for parts in each(labels, "labels", read_judgments, own) for part in parts])
+        batch = reconciled([part for parts in each(labels, "labels", read_judgments, own) for part in parts], notes)
     if not len(batch.worker) and onto is None:
         raise no_judgments(labels, notes)
     listed = each(items, "items", lambda table, own, _: read_items(table, own))
@@ -72,12 +74,15 @@ def read_answers(
     golds = [
         gold_rows(kind, layer, item_ids.names, notes) for layer in (batch.gold, each(gold, "gold", read_gold_rows))
     ]
-    parts = [
+    parts: list[tuple[Rows, pa.Array]] = [
         (new, names),
         (_moved(old.rows, item_ids, worker_ids), old.labels),
         (_moved(old.gold, item_ids, worker_ids), old.labels),
         *golds,
     ]
+    if kind == "multi":
+        known = {name.casefold() for _, own in parts for name in own.to_pylist()}
+        parts = [part if number in (1, 2) else _parted(*part, known) for number, part in enumerate(parts)]
     label_names, merged, coded = _on_one_list(kind, parts)
     added, earlier, *layers = (
         within_texts(own, text, item_ids.names, batch if n == 0 else None) for n, own in enumerate(coded)
@@ -156,6 +161,19 @@ def _comparisons(parts: Sequence[Comparisons]) -> tuple[Judgments, Rows]:
     item = stack([*(part.left for part in parts), *(part.right for part in parts)])
     outcome = np.concatenate([np.zeros(0, np.int8), *(part.outcome for part in parts)])
     return Judgments(item, stack([p.worker for p in parts]), stack([p.occasion for p in parts])), {"outcome": outcome}
+
+
+def _parted(rows: Rows, names: pa.Array, known: set[str]) -> tuple[Rows, pa.Array]:
+    """A small batch, or gold, may not show its separator. An option that is a list of ``known`` ones is those."""
+    each = [[own.strip() for own in re.split("[,;]", name)] for name in names.to_pylist()]
+    listed = [len(own) > 1 and all(part.casefold() in known for part in own) for own in each]
+    if not any(listed):
+        return rows, names
+    texts = [
+        cells.PARTS.join(own) if split else name
+        for own, split, name in zip(each, listed, names.to_pylist(), strict=True)
+    ]
+    return unpacked("multi", rows, Column(strings(texts), rows["label"]))
 
 
 def _moved(rows: Rows | None, items: Ids, workers: Ids) -> Rows:

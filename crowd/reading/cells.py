@@ -15,13 +15,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..data.arrow import scalar, strings, to_numpy
+from ..data.arrow import scalar, strings, to_arrow, to_numpy
 from .column import Column
 from .headings import listing
 from .table import Table
 
 PARTS, FIELDS = "\x1e", "\x1f"
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?$"
+CONTROLS = ("choices", "rating", "number", "text", "label", "labels", "choice", "value", "selected")
+"""The keys under which platforms wrap an answer."""
+
 MISSING = ("na", "n/a", "#n/a", "nan", "null")
 """What statistics programs and spreadsheets write for a missing number."""
 
@@ -35,9 +38,29 @@ def structured(cell: str) -> Any:
     except (ValueError, RecursionError):
         try:
             # pandas saves a list in a CSV cell as Python writes it.
-            return ast.literal_eval(cell)
+            value = ast.literal_eval(cell)
+            return value if isinstance(value, list | dict | set) and ... not in list(value) else None
         except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             return None
+
+
+def mask(flags: list[bool]) -> pa.Array:
+    return to_arrow(np.array(flags, bool))
+
+
+def answers_of(value: Any) -> list[str] | None:
+    """The answers in a value from a cell, or None if it holds something else, such as several fields."""
+    if isinstance(value, dict):
+        if len(value) > 1 and all(isinstance(own, bool) for own in value.values()):
+            return [str(name) for name, ticked in value.items() if ticked]
+        if isinstance(paths := value.get("taxonomy"), list):
+            return [" > ".join(map(str, path)) if isinstance(path, list) else str(path) for path in paths]
+        key = next((key for key in CONTROLS if key in value and (len(value) == 1 or key == "choices")), None)
+        return None if key is None else answers_of(value[key])
+    if isinstance(value, list | set | tuple):
+        parts = [None if isinstance(part, list) else answers_of(part) for part in value]
+        return None if None in parts else [answer for part in parts for answer in part or ()]
+    return [] if value is None else [str(value)]
 
 
 def choices(cell: str, separator: str | None) -> list[str]:
@@ -45,21 +68,33 @@ def choices(cell: str, separator: str | None) -> list[str]:
     value = structured(cell)
     if value is None:
         return cell.split(separator) if separator else [cell]
-    value = value.get("choices", [value]) if isinstance(value, dict) else value
-    if not isinstance(value, list | set):
-        return [cell]
-    own = [part.get("rating", part.get("number")) if isinstance(part, dict) else part for part in value]
-    return [cell] if any(part is None for part in own) else list(map(str, own))
+    found = answers_of(value)
+    return [cell] if found is None else found
+
+
+def is_packed(cell: str) -> bool:
+    """Whether a cell is a dictionary or a list that holds no plain answers."""
+    return (value := structured(cell)) is not None and answers_of(value) is None
+
+
+def spans_of(value: Any) -> list[dict[str, Any]] | None:
+    """The spans in a value from a cell, each with a ``start`` and an ``end``, or None if it holds something else."""
+    value = value.get("entities", [value]) if isinstance(value, dict) else value
+    if not isinstance(value, list):
+        return None
+    spans = [
+        {re.sub("_?offset$", "", str(key).lower()): own for key, own in span.items()}
+        if isinstance(span, dict)
+        else dict(zip(("start", "end", "label"), span, strict=True))
+        if isinstance(span, list | tuple) and len(span) == 3 and str(span[0]).isdigit()
+        else {}
+        for span in value
+    ]
+    return spans if all({"start", "end"} <= span.keys() for span in spans) else None
 
 
 def spans_in(cell: str) -> list[dict[str, Any]] | None:
-    """The spans in an export's cell, or None if it holds something else."""
-    value = structured(cell)
-    spans = [value] if isinstance(value, dict) else value
-    whole = isinstance(spans, list) and all(
-        isinstance(span, dict) and {"start", "end"} <= span.keys() for span in spans
-    )
-    return spans if whole else None
+    return spans_of(structured(cell))
 
 
 def ratings(table: Table, column: int, counted: np.ndarray | None) -> Column:
@@ -75,7 +110,7 @@ def ratings(table: Table, column: int, counted: np.ndarray | None) -> Column:
         text = "|".join(choices(texts[code], None)).replace("−", "-")
         text = "" if text.lower() in MISSING else text.replace(",", ".") if decimal else text
         texts[code], wrong[code] = text, bool(text) and not re.fullmatch(NUMBER, text, re.ASCII)
-    _refuse(
+    refuse(
         table, column, wrong, counted, "is not a number: write digits with at most a decimal point, or leave it blank"
     )
     return cells.renamed(strings(["" if bad else text for text, bad in zip(texts, wrong, strict=True)]))
@@ -88,7 +123,7 @@ def options(table: Table, column: int, counted: np.ndarray | None, separator: st
         separator = next((mark for mark in ";," if _separates(texts, mark)), None)
     each = (filter(None, map(str.strip, choices(text, separator or "|"))) for text in texts)
     plain = [PARTS.join(own) or PARTS * bool(text) for own, text in zip(each, texts, strict=True)]
-    _refuse(table, column, np.array([text[:1] == "{" for text in plain], bool), counted, "is no list of options")
+    refuse(table, column, np.array([is_packed(text) for text in texts], bool), counted, "is no list of options")
     return table[column].renamed(strings(plain))
 
 
@@ -97,7 +132,7 @@ def spans(table: Table, column: int, counted: np.ndarray | None, ends: tuple[int
     if ends is None:
         texts = [_exported_spans(text) for text in table[column].names.to_pylist()]
         wrong = np.array([text is None for text in texts], bool)
-        _refuse(table, column, wrong, counted, "is no list of spans: give the columns start and end, in characters")
+        refuse(table, column, wrong, counted, "is no list of spans: give the columns start and end, in characters")
         return table[column].renamed(strings([text or "" for text in texts]))
     blank, kept = table[column].blank(), True if counted is None else counted
     start, end = (table[own].renamed(pc.replace_substring_regex(table[own].names, r"\.0*$", "")) for own in ends)
@@ -144,7 +179,7 @@ def _exported_spans(cell: str) -> str | None:
     return None if found is None else PARTS.join(parts)
 
 
-def _refuse(table: Table, column: int, wrong: np.ndarray, counted: np.ndarray | None, why: str) -> None:
+def refuse(table: Table, column: int, wrong: np.ndarray, counted: np.ndarray | None, why: str) -> None:
     """Raise for the first counted row whose cell is among the ``wrong`` names."""
     rows = wrong[table[column].codes] & (True if counted is None else counted)
     if rows.any():

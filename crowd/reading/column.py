@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -19,10 +19,23 @@ RUN_SAMPLE = 256
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """Row ``i`` holds ``names[codes[i]]``. The names are distinct, and some may be held by no row."""
+    """Row ``i`` holds ``names[codes[i]]``. The names are distinct, and some may be held by no row.
+
+    ``raw`` is the column as it stood in its source, where reading changed any value.
+    """
 
     names: pa.Array
     codes: np.ndarray
+    raw: Column | None = None
+
+    @property
+    def verbatim(self) -> Column:
+        """With the spaces around each value, which the offsets of spans count."""
+        return self if self.raw is None else self.raw
+
+    def cleaned(self, names: pa.Array) -> Column:
+        """Renamed, but still knowing how it stood."""
+        return self if names.equals(self.names) else replace(self.renamed(names), raw=self.verbatim)
 
     @classmethod
     def of(cls, values: pa.Array) -> Column:
@@ -80,6 +93,13 @@ class Column:
         merged = Column.of(names)
         return Column(merged.names, merged.codes[self.codes])
 
+    def blanked(self, rows: np.ndarray) -> Column:
+        """With the rows of a mask blank."""
+        if not rows.any():
+            return self
+        both = stack([self, Column.of(strings([""]))])
+        return Column(both.names, np.where(rows, both.codes[-1], both.codes[:-1])).pruned()
+
     def keeping(self, kept: np.ndarray) -> Column:
         """With only the names of a mask, which covers every row's."""
         if kept.all():
@@ -130,7 +150,7 @@ class Coder:
         self._code_pending()
         column = Column(self._names, np.concatenate(self._codes))
         self._codes.clear()
-        return column.renamed(pc.utf8_trim_whitespace(column.names))
+        return column.cleaned(pc.utf8_trim_whitespace(column.names))
 
     def _code_pending(self) -> None:
         if not self._pending:

@@ -16,8 +16,12 @@ class ReadOptions:
     Attributes:
         kind: One of ``KINDS``. None takes it from the input where that leaves no doubt, and otherwise reads labels.
         item_column, worker_column: The columns of the ids.
-        label_column: The column of the answers. Several make each row several items, or in a wide table name the
-            workers.
+        label_column: The column of the answers. Several are several questions, or in a wide table the workers.
+        question_column: The column that says which question each row answers.
+        question: The only question to read.
+        suffixed: Whether its items are called ``<item>:<question>``, as where it is one of several in a result.
+        worker_per_file: True where each file holds one worker's answers, who is then named after it.
+        blank: What stands for no answer, beside an empty cell. With None, -1 does in a wide table of rules.
         text_column, topic_column: Columns of the items file, or of the labels file where there is no items file.
         attribute_column: A column of the workers file.
         header: False where the first row is data. The columns are then named ``1``, ``2``, ``3`` and so on.
@@ -40,6 +44,11 @@ class ReadOptions:
     encoding: str | None = None
     repeats: str | None = None
     kind: str | None = None
+    question_column: str | None = None
+    question: str | None = None
+    worker_per_file: bool = False
+    blank: str | int | Sequence[str | int] | None = None
+    suffixed: bool = False
 
     def __post_init__(self) -> None:
         if self.kind not in (None, *KINDS):
@@ -57,6 +66,12 @@ class ReadOptions:
         if isinstance(self.label_column, str | int):
             return [str(self.label_column)]
         return [] if self.label_column is None else list(dict.fromkeys(map(str, self.label_column)))
+
+    @property
+    def blanks(self) -> list[str]:
+        """``blank`` as a list of lower-case texts."""
+        given = [self.blank] if isinstance(self.blank, str | int | float) else self.blank or []
+        return [str(own).strip().lower() for own in given]
 
 
 DEFAULTS = ReadOptions()

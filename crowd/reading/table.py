@@ -29,6 +29,9 @@ class Table:
         first_row: The number that a person would give the first row of data, or None where rows have no numbers.
         remarks: What a person should know about how the table was read.
         numeric: The columns that hold numbers rather than text, in a table that was passed in memory.
+        added, parts: The columns made from others, and for each of those others, the columns that now stand for it.
+        platform: The export that the table was gathered from, if it was.
+        flags_used: Whether the flags that name columns were about that export, and not about this table.
     """
 
     def __init__(self, name: str, header: Iterable[Any], load: Loader, first_row: int | None = 1) -> None:
@@ -38,6 +41,10 @@ class Table:
         self.first_row = first_row
         self.remarks: list[str] = []
         self.numeric: set[int] = set()
+        self.added: dict[int, Column] = {}
+        self.parts: dict[int, list[int]] = {}
+        self.platform: str | None = None
+        self.flags_used = False
         self._load = load
         self._loaded: dict[int, Column] = {}
 
@@ -48,7 +55,7 @@ class Table:
 
     def load(self, columns: Iterable[int | None]) -> None:
         """Read several columns in one pass over the source."""
-        if wanted := sorted({column for column in columns if column is not None} - self._loaded.keys()):
+        if wanted := sorted({column for column in columns if column is not None} - {*self._loaded, *self.added}):
             self._loaded.update(zip(wanted, self._load(wanted), strict=True))
 
     def release(self) -> None:
@@ -57,7 +64,15 @@ class Table:
 
     def __getitem__(self, column: int) -> Column:
         self.load([column])
-        return self._loaded[column]
+        return self.added[column] if column in self.added else self._loaded[column]
+
+    def add(self, name: str, values: Column, instead_of: Iterable[int] = ()) -> int:
+        """A further column."""
+        self.added[column := len(self.header)] = values
+        self.header.append(name)
+        for source in instead_of:
+            self.parts.setdefault(source, []).append(column)
+        return column
 
     def error(self, message: str, row: int | None = None) -> InputError:
         place = "" if row is None or self.first_row is None else f", row {self.first_row + row}"
@@ -85,11 +100,13 @@ class Table:
 
     def given(self, name: str | None, flag: str) -> int | None:
         """The column that the user named with a flag, if any. An export's prefix may be left off."""
-        if name is None:
+        if name is None or self.flags_used:
             return None
         column = self.called(name)
         if column is None:
             found = [c for c in self.others() if headings.split_prefix(self.header[c])[1] == headings.key(str(name))]
+            # Toloka has the gold of an answer under the answer's own name.
+            found = [c for c in found if headings.split_prefix(self.header[c])[0] != "golden"] or found
             column = self.only(found, repr(name), f"give {flag} the whole name")
         if column is None:
             raise self.missing(repr(name), f"check {flag}")

@@ -9,6 +9,8 @@ import pyarrow as pa
 
 from ..data.arrow import scalar, strings
 
+LISTS = (list, tuple, set, np.ndarray)
+
 
 def cell_text(value: Any) -> str:
     """A Python value as text. Missing values are blank, and a list of one is its element."""
@@ -19,9 +21,13 @@ def cell_text(value: Any) -> str:
     if isinstance(value, float | np.floating):
         # Spreadsheets, and pandas columns with a gap, hold whole numbers as floats.
         return "" if value != value else str(int(value)) if float(value).is_integer() else str(value)
-    if isinstance(value, list | tuple | set | np.ndarray):
-        parts = [part if isinstance(part, dict) else cell_text(part) for part in value]
-        return json.dumps(parts, ensure_ascii=False, default=str) if len(parts) > 1 else "".join(map(cell_text, parts))
+    if isinstance(value, LISTS):
+        parts = [
+            part if isinstance(part, dict) else list(part) if isinstance(part, LISTS) else cell_text(part)
+            for part in value
+        ]
+        listed = len(parts) > 1 or any(isinstance(part, list) for part in parts)
+        return json.dumps(parts, ensure_ascii=False, default=str) if listed else "".join(map(cell_text, parts))
     if isinstance(value, dict):
         return json.dumps(value, ensure_ascii=False, default=str)
     if isinstance(value, bytes):

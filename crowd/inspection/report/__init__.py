@@ -46,7 +46,6 @@ def write_page(path: Path, page: str) -> None:
 
 def render(result: Inspector, gold: Any = None) -> str:
     """The page. Users' text reaches it only through Jinja's escaping, or as JSON that the script sets as text."""
-    script = (files(__name__) / "page.js").read_text("utf-8")
     review, confidence = result.review, result.review.choice.confidence
     matrices = review.has_matrices and len(review.data.labels) <= MOST_CLASSES
     cells = len(review.data.labels) ** 2 if matrices else 40
@@ -58,8 +57,6 @@ def render(result: Inspector, gold: Any = None) -> str:
         pictures["reliability"] = picture(lambda ax: Plots(result).reliability(gold, ax), 4.2, 4)
     return filled(
         "page.html",
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         summary=result.summary,
         lines=result.describe(),
         alpha=result.agreement(),
@@ -78,8 +75,14 @@ def render(result: Inspector, gold: Any = None) -> str:
     )
 
 
+def render_questions(summary: dict[str, Any], pages: dict[str, str]) -> str:
+    """A table of the questions, above each one's own page."""
+    return filled("questions.html", questions=summary["questions"], pages=pages)
+
+
 def filled(template: str, **values: Any) -> str:
-    text, style = ((files(__name__) / name).read_text("utf-8") for name in (template, "page.css"))
+    text, style, script = ((files(__name__) / name).read_text("utf-8") for name in (template, "page.css", "page.js"))
+    values |= {"script": script, "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     return environment.from_string(text).render(generator=GENERATOR, style=style, **values)
 

@@ -34,13 +34,15 @@ def infer(task: Task) -> AnswerFit:
     truths, marked, crowd = as_crowd(data, slot)
     truths["share"] = crowd.vote_shares[:, 1]
     voice, learned = np.arange(len(data.workers), dtype=np.int32), dict(held.learned if held else {})
-    chance = np.zeros(crowd.n_items)
+    chance = belief = np.zeros(crowd.n_items)
     if crowd.n_items:
         voice = voices(task, crowd, closed=True)
-        chance, learned = _chances(task, as_voices(crowd, voice), truths)
+        chance, belief, learned = _chances(task, as_voices(crowd, voice), truths)
+    # Tempering gives every unpicked option some chance, which would count against every worker's recall.
+    belief = _with_gold(data, truths | {"probability": belief})["probability"]
     truths = _with_gold(data, truths | {"probability": chance})
-    expected = np.bincount(truths["item"], truths["probability"], len(data.items))
-    right = truths["probability"][found_in(marks(data), {name: truths[name] for name in ("item", "label")})]
+    expected = np.bincount(truths["item"], belief, len(data.items))
+    right = belief[found_in(marks(data), {name: truths[name] for name in ("item", "label")})]
     if not slot.any() and len(marked):
         task.remarks.append(
             "Options seldom recur, so each item is taken to offer only those that someone picked for it."
@@ -75,8 +77,8 @@ def _slots(data: Answers) -> np.ndarray:
     return (np.cumsum(common) * common * (recurs and dense)).astype(np.int32)
 
 
-def _chances(task: Task, crowd: Crowd, truths: Rows) -> tuple[np.ndarray, dict[str, Any]]:
-    """``(candidates,)`` the calibrated chance that each applies, and what was learned."""
+def _chances(task: Task, crowd: Crowd, truths: Rows) -> tuple[np.ndarray, np.ndarray, dict[str, Any]]:
+    """``(candidates,)`` the calibrated chance that each applies, the model's own, and what was learned."""
     judged, held = Judged(crowd), task.held.learned if task.held and "rates" in task.held.learned else None
     if held:
         rates, share = task.moved("worker", held["rates"], held["rates"].mean(axis=0)), held["share"]
@@ -102,7 +104,11 @@ def _chances(task: Task, crowd: Crowd, truths: Rows) -> tuple[np.ndarray, dict[s
         )
         task.found([remark], {"gold_was": "random" if correction else "picked"})
     chances = correction.applied(judged, chances, temperature) if correction else chances
-    return chances[:, 1], {"rates": rates, "share": share, "dependence": dependence, "correction": correction}
+    return (
+        chances[:, 1],
+        beliefs[:, 1],
+        {"rates": rates, "share": share, "dependence": dependence, "correction": correction},
+    )
 
 
 def _with_gold(data: Answers, truths: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

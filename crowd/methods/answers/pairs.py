@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.special import ndtri
 
 from factorgraph.algorithms import EP, VMP
-from factorgraph.models.comparisons import HABITS, judges_graph, outcome_chances, scores_graph
+from factorgraph.models.comparisons import HABITS, STEPS, judges_graph, outcome_chances, scores_graph
 from factorgraph.models.crowd import Crowd
 from factorgraph.schedulers import Serial
 
@@ -52,11 +52,11 @@ def infer(task: Task) -> AnswerFit:
         share = max(TAUGHT, EACH * size) / len(rows["item"])
         first = np.random.default_rng(0).random(len(rows["item"])) < share
         workers, newcomer = _judges(
-            task, rows, first, alike, *_scores(task, picked(rows, first), alike, *prior, FIRST_PASSES)
+            task, rows, first, alike, *_scores(task, picked(rows, first), alike, prior, FIRST_PASSES)
         )
         workers = {name: own[voice] for name, own in workers.items()}
     habits = np.array([workers[name] for name in NAMES])[:, rows["worker"]]
-    mean, variance = (own[:size] for own in _scores(task, rows, habits, *prior, PASSES))
+    mean, variance = (own[:size] for own in _scores(task, rows, habits, prior, PASSES))
     group = _groups(task)
     if not held:
         # Only sharpness times score is seen. The unit is the one in which scores vary as the prior says.
@@ -127,18 +127,18 @@ def _gold_rows(data: Answers) -> tuple[Rows, int]:
 
 
 def _scores(
-    task: Task, rows: Rows, habits: np.ndarray, mean: np.ndarray, variance: np.ndarray, passes: int
+    task: Task, rows: Rows, habits: np.ndarray, prior: tuple[np.ndarray, ...], passes: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    gold, cuts = _gold_rows(task.data)
+    (gold, cuts), (mean, variance) = _gold_rows(task.data), prior
     size, more = len(rows["item"]), len(gold["item"]) * (task.held is None)
     if not size + more:
         return mean, variance
     if more:
         habits = np.hstack([np.broadcast_to(habits, (3, size)), np.broadcast_to(GOLD_HABITS, (3, more))])
         rows = joined([rows, {**gold, "worker": np.zeros(more, np.int32), "outcome": np.full(more, LEFT)}])
-    prior = np.append(mean, np.zeros(cuts)), np.append(variance, np.ones(cuts))
+    wider = np.append(mean, np.zeros(cuts)), np.append(variance, np.ones(cuts))
     columns = rows["item"], rows["rival"], rows["worker"], rows["outcome"]
-    graph = scores_graph(*columns, np.broadcast_to(habits, (3, size + more)), *prior)
+    graph = scores_graph(*columns, np.broadcast_to(habits, (3, size + more)), *wider)
     score = task.run(graph, passes, EP())["score"]
     return score.mean()[: len(mean)].copy(), score.variance()[: len(mean)]
 
@@ -163,7 +163,7 @@ def _judges(
     judges = np.flatnonzero(np.diff(counts.indptr))
     sample = judges_graph(counts[judges[:: len(judges) // JUDGES_AT_ONCE + 1]] @ table)
     posterior = Serial().run(sample, VMP(), max_iterations=JUDGE_PASSES)
-    powers = np.vstack([HABITS, HABITS**2]).T
+    powers = np.vstack([HABITS, HABITS**2 + STEPS**2 / 12]).T
     chunks = (judges_graph(counts[start : start + JUDGES_AT_ONCE] @ table) for start in range(0, size, JUDGES_AT_ONCE))
     moments = [posterior.classified("habit", graph)["habit"].probabilities @ powers for graph in chunks]
     first_moments, second = np.split(np.vstack([*moments, posterior["share"].mean() @ powers]).T, 2)

@@ -4,14 +4,20 @@ import numpy as np
 
 from factorgraph.models import tuning
 
+from ...errors import InputError
 from .task import Task
 
 
-def correction(task: Task, mean: np.ndarray, variance: np.ndarray) -> np.ndarray | None:
+def correction(task: Task, mean: np.ndarray, variance: np.ndarray, fence: dict[str, float]) -> np.ndarray | None:
     """What random gold teaches of the ``(items,)`` estimates, for ``corrected``. None without such gold."""
     gold, said = task.data.gold, task.settings.gold_is
     if gold is None or not (rated := ~np.isnan(mean[gold["item"]])).any():
         return None
+    off_scale = gold["value"][(gold["value"] < fence["lowest"]) | (gold["value"] > fence["highest"])]
+    if len(off_scale):
+        raise InputError(
+            f"the gold rating {off_scale[0]:g} is far off the workers' scale: correct it, or delete its row"
+        )
     item, everything = gold["item"][rated], mean[~np.isnan(mean)]
     error, own = gold["value"][rated] - mean[item], variance[item].mean()
     given, signs = f"The {len(item):,} gold ratings", said == "auto" and _signs(mean[item], everything, error, own)

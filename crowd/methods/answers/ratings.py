@@ -4,6 +4,7 @@
 a rating is ``centre + scale * (truth - centre) + bias``, give or take ``noise``.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from factorgraph.models.crowd import Crowd
 from factorgraph.models.ratings import ratings_graph
 
 from ...data.answers import Z90, Answers, Rows, grouped, picked
+from ...data.arrow import take
+from ...errors import InputError
 from ..findings import listed
 from . import rating_gold, wild_ratings
 from .task import AnswerFit, Task
@@ -25,24 +28,23 @@ TAUGHT = 250_000
 
 def infer(task: Task) -> AnswerFit:
     data, held = task.data, task.held
-    item, worker, value = (data.rows[name] for name in ("item", "worker", "value"))
-    points, point = np.unique(value, return_inverse=True)
+    points, point = np.unique(data.rows["value"], return_inverse=True)
     code = (point % wild_ratings.SCALE_POINTS).astype(np.int32)
+    item, worker = data.rows["item"], data.rows["worker"]
     voice = voices(task, Crowd(item, worker, code, len(data.items), len(data.workers), int(code.max()) + 1))
-
-    # One voice has one say in an item's median.
-    usual = held.learned["usual"] if held else float(np.median(value))
-    speaks = voice[worker] == worker
-    speaks |= np.bincount(item, speaks)[item] == 0
-    each = np.zeros((2, len(data.items)))
-    each[:, item[speaks]] = wild_ratings.distances(item[speaks], value[speaks], usual)
-    fence = held.learned["fence"] if held else wild_ratings.fences(item[speaks], value[speaks], each[0, item[speaks]])
-    wild = wild_ratings.wild(item, value, each[0, item], each[1, item], fence)
+    coded = np.isin(data.rows["value"], missing := wild_ratings.codes(item, data.rows["value"], points))
+    logs = held.learned["logs"] if held else _grows_with_size(picked(data.rows, ~coded), data.gold)
+    task.data = replace(data, rows=on_scale(data.rows, logs), gold=data.gold and on_scale(data.gold, logs))
+    wild, screen = _wild(task, voice, coded | np.isnan(task.data.rows["value"]))
     if wild.any():
-        shown = [f"{own:g}" for own in np.unique(value[wild]).tolist()]
+        shown = [f"{own:g}" for own in np.unique(data.rows["value"][wild]).tolist()]
         line = f"Wild ratings, far from the others, set aside: {wild.sum():,}. They are {listed(shown)}."
         task.found([line], {"wild_ratings": shown})
-    rows = weighted(picked(data.rows, ~wild), voice, data.repeats)
+    if data.gold is not None and np.isin(data.gold["value"], missing).any():
+        raise InputError(
+            f"the gold holds {listed([f'{own:g}' for own in missing])}, a code for no rating: delete those rows"
+        )
+    rows = weighted(picked(task.data.rows, ~wild), voice, data.repeats)
 
     if held:
         learned = dict(held.learned)
@@ -52,16 +54,68 @@ def infer(task: Task) -> AnswerFit:
         workers = {name: own[voice] for name, own in workers.items()}
     workers |= {"voice": voice, "wild": np.bincount(worker, wild, len(voice)).astype(int)}
     mean, variance = _weighed(rows, workers, learned, len(data.items))
-    ends = np.array([rows["value"].min(initial=usual), rows["value"].max(initial=usual)])
-    learned["gold"] = held.learned["gold"] if held else rating_gold.correction(task, mean, variance)
-    if learned["gold"] is None:
-        task.remarks.append("The intervals leave out any error that all workers share. Random gold would measure it.")
-    else:
+    ends = np.array([rows["value"].min(), rows["value"].max()])
+    learned["gold"] = held.learned["gold"] if held else rating_gold.correction(task, mean, variance, screen["fence"])
+    if learned["gold"] is not None:
         mean, variance = rating_gold.corrected(mean, variance, learned["gold"])
-        if len(points) > wild_ratings.SCALE_POINTS:
+        if logs or len(points) > wild_ratings.SCALE_POINTS:
             ends = np.append(ends, rating_gold.corrected(ends, ends, learned["gold"])[0])
-    truths = _within(data, mean, variance, ends) | {"kept": ~wild}
-    return task.result(truths, workers, **learned | {"usual": usual, "fence": fence})
+    truths, task.data = _within(task.data, mean, variance, ends) | {"kept": ~wild}, data
+    truths |= {name: np.exp(truths[name]) for name in ("mean", "low", "high") if logs}
+    for name in ("mean", "low", "high") if data.gold is not None else ():
+        truths[name][data.gold["item"]] = data.gold["value"]  # type: ignore[index]
+    task.remarks += _remarks(data, workers, logs, learned["gold"] is not None)
+    return task.result(truths, workers, **learned | screen | {"logs": logs})
+
+
+def on_scale(rows: Rows, logs: bool) -> Rows:
+    """With the values as the model takes them. NaN where a logarithm is due and there is none."""
+    return {**rows, "value": np.log(np.where(rows["value"] > 0, rows["value"], np.nan))} if logs else rows
+
+
+def _grows_with_size(rows: Rows, gold: Rows | None) -> bool:
+    """Whether the items span an order of magnitude, and their ratings' spread is likelier even in logarithms."""
+    rows = picked(rows, np.bincount(rows["item"])[rows["item"]] > 1)
+    item, value = rows["item"], rows["value"]
+    if len(value) < 10 or np.mean(value <= 0) > 0.01 or (gold is not None and (gold["value"] <= 0).any()):
+        return False
+    item, value = item[value > 0][:TAUGHT], value[value > 0][:TAUGHT]
+    centre = wild_ratings.distances(item, value, float(np.median(value)))[0]
+    low, high = np.quantile(centre, [0.05, 0.95])
+    differs = value != centre
+    if high < 10 * low or not differs.any():
+        return False
+    # The slope of a difference's size on its item's is 0 for even noise, and 1 for noise in proportion.
+    size, gap = np.log(centre[differs]), np.log(np.abs(value - centre)[differs])
+    return bool(np.cov(size, gap, bias=True)[0, 1] > tuning.PROPORTION * size.var())
+
+
+def _wild(task: Task, voice: np.ndarray, coded: np.ndarray) -> tuple[np.ndarray, dict[str, Any]]:
+    """``(votes,)`` which to set aside beside the ``coded``, and the limits that say so."""
+    held, rows = task.held and task.held.learned, picked(task.data.rows, ~coded)
+    item, worker, value = rows["item"], rows["worker"], rows["value"]
+    usual = held["usual"] if held else float(np.median(value))
+    # One voice has one say in an item's median.
+    speaks = voice[worker] == worker
+    speaks |= np.bincount(item, speaks)[item] == 0
+    each = np.zeros((2, len(task.data.items)))
+    each[:, item[speaks]] = wild_ratings.distances(item[speaks], value[speaks], usual)
+    fence = held["fence"] if held else wild_ratings.fences(item[speaks], value[speaks], each[0, item[speaks]])
+    wild = coded.copy()
+    wild[~coded] = wild_ratings.wild(item, value, each[0, item], each[1, item], fence)
+    return wild, {"usual": usual, "fence": fence}
+
+
+def _remarks(data: Answers, workers: Rows, logs: bool, corrected: bool) -> list[str]:
+    backward = take(
+        data.workers, np.flatnonzero(workers["scale"] < -Z90 * np.sqrt(workers["scale_variance"]))
+    ).to_pylist()
+    lines = {
+        "Errors grow with the numbers, so logarithms were averaged. Bias and noise are shares of a value.": logs,
+        f"These workers use the scale the wrong way round, which was undone: {listed(backward)}.": backward,
+        "The intervals leave out any error that all workers share. Random gold would measure it.": not corrected,
+    }
+    return [line for line, holds in lines.items() if holds]
 
 
 def shares(rows: Rows, workers: Rows) -> tuple[np.ndarray, np.ndarray]:
@@ -106,11 +160,11 @@ def _workers(task: Task, rows: Rows) -> tuple[dict[str, np.ndarray], dict[str, A
     bias_variance = 1 / (tuning.BIAS_PRECISION / noise + volume * care)
     # The truth is on the scale of the average worker, since only gold can show a bias that all share.
     part = (volume + 1e-12) / (volume + 1e-12).sum()
-    scale = scale / max(part @ scale, 0.1)
-    bias = bias - scale * (part @ bias)
+    scale = scale / max(part @ np.abs(scale), 0.1)
+    bias = bias - scale * (part @ (bias * np.sign(scale)))
     workers = {"scale": scale, "bias": unit * bias, "noise": unit / np.sqrt(care)}
     workers |= {"scale_variance": scale_variance, "bias_variance": unit**2 * bias_variance}
-    spread = {"scale_variance": float(part @ ((scale - 1) ** 2 + scale_variance))}
+    spread = {"scale_variance": float(part @ ((np.abs(scale) - 1) ** 2 + scale_variance))}
     spread["bias_variance"] = float(unit**2 * part @ (bias**2 + bias_variance))
     newcomer = {"scale": 1.0, "bias": 0.0, "noise": float(np.sqrt(part @ workers["noise"] ** 2)), **spread}
     return workers, {"centre": centre, "newcomer": newcomer, "common": float(part @ part)}
@@ -121,8 +175,8 @@ def _weighed(rows: Rows, workers: Rows, learned: dict[str, Any], size: int) -> t
     item, worker, (scale, precision) = rows["item"], rows["worker"], shares(rows, workers)
     total = np.bincount(item, precision * scale**2, size)
     total = np.where(total > 0, total, np.nan)
-    mean = np.bincount(item, precision * scale * (rows["value"] - learned["centre"] - workers["bias"][worker]), size)
-    mean = mean / total
+    pull = precision * scale * (rows["value"] - learned["centre"] - workers["bias"][worker])
+    mean = np.bincount(item, pull, size) / total
     stretch = np.bincount(item, (precision * scale) ** 2 * workers["scale_variance"][worker], size) / total**2
     # These workers' average is itself off, by the spread among workers over their number.
     crowd, common = learned["newcomer"], learned["common"]

@@ -4,7 +4,7 @@
 ``probability``, and whether it is ``chosen``. Chosen spans never overlap, unless gold does.
 """
 
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from typing import Any
 
 import numpy as np
@@ -100,7 +100,11 @@ def _likeliest(task: Task, labels: Dataset) -> tuple[np.ndarray, np.ndarray, dic
     task.found(lines, {key: fit.facts[key] for key in kept if key in fit.facts})
     task.found(*stray_findings(data))
 
-    chances = data.beside_strays(fit.truth).probabilities.copy()
+    # Caution that the data did not call for would lift every stretch that one worker marked over the cut.
+    truth = (
+        fit.truth if fit.choices.calibration.correction else replace(fit.truth, probabilities=np.asarray(fit.reference))
+    )
+    chances = data.beside_strays(truth).probabilities.copy()
     chances[:, 0] = 0
     label, chance = chances.argmax(axis=1), chances.max(axis=1)
     if data.strays is not None:

@@ -8,6 +8,20 @@ SCALE_POINTS = 101
 """With more distinct values than this, ratings are free numbers."""
 
 
+def codes(item: np.ndarray, value: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Which of a scale's ``points`` lie far beyond a gap, and recur beside ordinary ratings: codes for no answer."""
+    if not 2 < len(points) <= SCALE_POINTS:
+        return points[:0]
+    gaps, (low, high) = np.diff(points), np.searchsorted(points, np.quantile(value, [0.35, 0.65], method="nearest"))
+    for _ in points:
+        reach = tuning.WILD * max(points[high] - points[low], gaps.min())
+        low, high = low - (low > 0 and gaps[low - 1] <= reach), high + (high < len(gaps) and gaps[high] <= reach)
+    inside = np.bincount(item, (value >= points[low]) & (value <= points[high])) > 0
+    beyond = np.append(points[:low], points[high + 1 :]) if high - low > 1 else points[:0]
+    beside = (inside[item[value == own]] for own in beyond)
+    return beyond[np.array([len(own) > 1 and own.mean() > 1 / 3 for own in beside], bool)]
+
+
 def distances(item: np.ndarray, value: np.ndarray, usual: float) -> tuple[np.ndarray, np.ndarray]:
     """For each rating, its item's median, and the median distance of that item's ratings from it.
 
@@ -30,7 +44,7 @@ def fences(item: np.ndarray, value: np.ndarray, centre: np.ndarray) -> dict[str,
     differing = _most(gap[gap > 0]) if gap.any() else np.inf
     reach = tuning.WILD * max(min(differing, max(_most(gap), high - low)), np.diff(points).min(initial=np.inf))
     if len(np.unique(value[(value >= low - reach) & (value <= high + reach)])) > SCALE_POINTS:
-        low, high = value.min(), value.max()
+        low, high = -np.finfo(float).max / 4, np.finfo(float).max / 4
     reach = min(reach, np.finfo(float).max / 4)
     return {"reach": float(reach), "lowest": float(low - reach), "highest": float(high + reach)}
 
@@ -39,7 +53,8 @@ def wild(
     item: np.ndarray, value: np.ndarray, centre: np.ndarray, spread: np.ndarray, fence: dict[str, float]
 ) -> np.ndarray:
     """``(votes,)`` which to set aside. An item whose ratings all differ widely has its own, wider fence."""
-    lone = np.bincount(item)[item] == 1
+    # Ratings that are all the same check each other no more than a lone one does.
+    lone = np.bincount(item, value != centre)[item] == 0
     off_scale = lone & ((value < fence["lowest"]) | (value > fence["highest"]))
     return off_scale | (np.abs(value - centre) > np.maximum(fence["reach"], 2 * tuning.WILD * spread))
 

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from ...data.arrow import strings
@@ -69,6 +70,9 @@ class _Delimited:
         return self.text
 
     def load(self, wanted: list[int]) -> list[Column]:
+        return list(map(_unescaped, self._coded(wanted)))
+
+    def _coded(self, wanted: list[int]) -> list[Column]:
         if self.regular:
             try:
                 return code(self._arrow_batches(wanted), len(wanted))
@@ -123,6 +127,13 @@ class _Delimited:
                             f"{self.path}, row {number}: {len(row)} cells under a header of {width}: "
                             f"put quotes around a value that holds {self.separator!r}, or name every column"
                         )
+                    if self.separator == "\t" and any(
+                        0 < own.count("\t") == (width - 1) * own.count("\n") for own in row
+                    ):
+                        raise InputError(
+                            f"{self.path}, row {number}: a quote opens a value that takes in the rows below: "
+                            "put quotes around that value, and double the quote inside it"
+                        )
                     narrowest, last = min(narrowest, last or width), len(row)
                     if last < width:
                         row += [""] * (width - last)
@@ -139,8 +150,16 @@ class _Delimited:
             )
 
 
+def _unescaped(column: Column) -> Column:
+    """Without the apostrophe that keeps a spreadsheet from running text such as ``+ve``."""
+    if not pc.any(pc.starts_with(column.names, "'")).as_py():
+        return column
+    return column.cleaned(pc.replace_substring_regex(column.names, r"^'('*\s*[=+\-@])", r"\1"))
+
+
 def _parser(text: str, separator: str, strict: bool) -> Iterator[list[str]]:
-    return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict)
+    spaced = f'{separator} "' in text or f'{separator}  "' in text
+    return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=spaced, strict=strict)
 
 
 def _first_rows(head: str, separator: str) -> list[list[str]]:

@@ -8,7 +8,8 @@ from typing import Any
 
 from ...errors import InputError
 from ..headings import is_header
-from ..layouts.exports import label_studio
+from ..layouts.exports import label_studio, sagemaker
+from ..layouts.unpacking import answer_text
 from ..table import Table, from_columns
 from .files import read_text
 
@@ -18,6 +19,20 @@ SPACE = re.compile(r"\s*")
 
 
 def open_json(path: Path, encoding: str | None) -> Table:
+    values, remarks = json_values(path, encoding)
+    lone = values[0] if len(values) == 1 and isinstance(values[0], dict) else None
+    if sagemaker.is_response(values):
+        table = sagemaker.read(str(path), [(path, values)])
+    elif lone is not None and (_is_columns(lone) or _is_labelling(lone) or _is_nested(lone)):
+        table = from_mapping(str(path), lone)
+    else:
+        table = from_records(str(path), values)
+    table.remarks += remarks
+    return table
+
+
+def json_values(path: Path, encoding: str | None) -> tuple[list[Any], list[str]]:
+    """The elements of a JSON list, or the values on a file's lines, and the remarks of ``read_text``."""
     text, remarks = read_text(path, encoding)
     text, at, values = text.rstrip(), 0, []
     try:
@@ -28,12 +43,7 @@ def open_json(path: Path, encoding: str | None) -> Table:
         raise InputError(
             f"{path}, line {error.lineno}: invalid or truncated JSON ({error.msg}): mend it or export it again"
         ) from None
-    if len(values) == 1 and isinstance(values[0], dict) and (_is_columns(values[0]) or _is_labelling(values[0])):
-        table = from_mapping(str(path), values[0])
-    else:
-        table = from_records(str(path), values)
-    table.remarks += remarks
-    return table
+    return values, remarks
 
 
 def from_records(name: str, records: Sequence[Any]) -> Table:
@@ -42,7 +52,7 @@ def from_records(name: str, records: Sequence[Any]) -> Table:
         if not isinstance(record, dict):
             raise InputError(f"{name}, row {number}: expected an object with named fields, such as item and label")
         header |= record
-    if {"annotations", "data", "id"} <= header.keys():
+    if {"data", "id"} <= header.keys() and header.keys() & {"annotations", "completions"}:
         table = from_records(name, label_studio.annotation_rows(name, records))
         table.first_row = None
         return table
@@ -51,12 +61,29 @@ def from_records(name: str, records: Sequence[Any]) -> Table:
 
 
 def from_mapping(name: str, mapping: Mapping[Any, Any]) -> Table:
-    """A dictionary of columns, or one from item to label."""
+    """A dictionary of columns, one from item to label, or one of those for each judge."""
+    if _is_nested(mapping):
+        return _from_nested(name, mapping)
     if not _is_columns(mapping):
         return from_columns(name, ["item", "label"], [list(mapping), list(mapping.values())].__getitem__)
     if len(set(map(len, mapping.values()))) > 1:
         raise InputError(f"{name}: the columns differ in length: give each a value for every row")
     return from_columns(name, mapping, list(mapping.values()).__getitem__)
+
+
+def _from_nested(name: str, mapping: Mapping[Any, Any]) -> Table:
+    inner = list({key: None for own in mapping.values() for key in own})
+    if is_header(map(str, mapping)):
+        # pandas writes a table as a dictionary of columns, each from row to value.
+        return from_mapping(name, {column: [own.get(row) for row in inner] for column, own in mapping.items()})
+    rows = [(judge, item, answer_text(own)) for judge, answers in mapping.items() for item, own in answers.items()]
+    # With more judges than items, it may well be the other way round, and the user must say.
+    header = ["worker", "item"] if len(mapping) <= len(inner) else ["outer key", "inner key"]
+    return from_columns(name, [*header, "label"], lambda column: [row[column] for row in rows], None)
+
+
+def _is_nested(mapping: Mapping[Any, Any]) -> bool:
+    return bool(mapping) and all(isinstance(value, dict) for value in mapping.values())
 
 
 def _is_labelling(mapping: Mapping[str, Any]) -> bool:

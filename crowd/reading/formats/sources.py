@@ -10,17 +10,20 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 import pyarrow as pa
 
+from ...data.arrow import to_arrow
 from ...errors import InputError
 from .. import headings
 from ..column import Column
+from ..layouts.exports import reshaped, sagemaker
 from ..notes import Notes
 from ..options import ReadOptions
 from ..table import Batch, Table, code, from_columns
 from .delimited import open_delimited
 from .files import open_bytes
-from .json_records import from_mapping, from_records, open_json
+from .json_records import from_mapping, from_records, json_values, open_json
 from .workbook import open_workbook
 
 T = TypeVar("T")
@@ -28,10 +31,12 @@ WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 BATCH_ROWS = 1 << 18
 
 
-def read_each(source: Any, role: str, options: ReadOptions, notes: Notes, extract: Callable[[Table], T]) -> list[T]:
+def read_each(
+    source: Any, role: str, options: ReadOptions, notes: Notes, extract: Callable[[Table], T], release: bool = True
+) -> list[T]:
     """What ``extract`` makes of each table of a source. ``role`` is the argument that it was passed as.
 
-    A source may be a table that is open already, which is then released.
+    A source may be a table that is open already, which is then released unless it is to be read again.
     """
     results = []
     for part in _parts(source, role):
@@ -39,9 +44,10 @@ def read_each(source: Any, role: str, options: ReadOptions, notes: Notes, extrac
             table = _open_path(part, role, options) if isinstance(part, Path) else _open_object(part, role)
             if not table.header:
                 raise table.error("it is empty: give a table with a header and at least one row")
+            table = reshaped(table, options) if role == "labels" and table is not part else table
             results.append(extract(table))
         notes.remarks += table.remarks
-        if table is part:
+        if table is part and release:
             table.release()
     return results
 
@@ -89,6 +95,8 @@ def parquet_parts(folder: Path) -> list[Path]:
 
 
 def _open_path(path: Path, role: str, options: ReadOptions) -> Table:
+    if path.is_dir() and (files := sagemaker.response_files(path)):
+        return sagemaker.read(str(path), ((file, json_values(file, options.encoding)[0]) for file in files))
     if path.is_dir():
         return _open_parquet(path, parquet_parts(path))
     if path.exists() and not path.is_file():
@@ -147,6 +155,8 @@ def _open_object(source: Any, name: str) -> Table:
         )
     if pandas and isinstance(source, pandas.DataFrame):
         return _open_frame(source, name)
+    if isinstance(source, np.ndarray) and name == "labels":
+        return _open_matrix(source)
     if isinstance(source, Mapping):
         return from_mapping(name, source)
     if isinstance(source, list | tuple):
@@ -161,6 +171,19 @@ def _open_object(source: Any, name: str) -> Table:
     kinds = enumerate(table.schema.types)
     opened.numeric = {column for column, kind in kinds if pa.types.is_integer(kind) or pa.types.is_boolean(kind)}
     return opened
+
+
+def _open_matrix(matrix: np.ndarray) -> Table:
+    """Snorkel's label matrix: a row for each item and a column for each rule, with -1 for silence."""
+    if matrix.ndim != 2 or matrix.dtype.kind not in "iuf":
+        raise InputError("labels as an array must be numbers, with a row for each item and a column for each worker")
+    item, worker = np.nonzero((matrix != -1) & (matrix == matrix))
+    silent = np.flatnonzero(np.bincount(item, minlength=len(matrix)) == 0)
+    columns = [to_arrow(own) for own in (np.append(item, silent), worker, matrix[item, worker])]
+    columns[1:] = (pa.chunked_array([own, pa.nulls(len(silent), own.type)]) for own in columns[1:])
+    table = from_columns("labels", ["item", "worker", "label"], columns.__getitem__, None)
+    table.numeric = {0, 1, 2}
+    return table
 
 
 def _open_frame(frame: Any, name: str) -> Table:

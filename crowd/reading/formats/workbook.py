@@ -10,8 +10,8 @@ from ..typed_values import cell_text
 
 
 def open_workbook(path: Path, role: str, header: bool | None, sheet: str | None) -> Table:
-    """The sheet that was asked for, or is named after its role, or is the only one that holds a table."""
-    from python_calamine import CalamineError, CalamineWorkbook
+    """The sheet that was asked for, or is named after its role, or is the only visible one that holds a table."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
         with path.open("rb") as file:
@@ -19,7 +19,10 @@ def open_workbook(path: Path, role: str, header: bool | None, sheet: str | None)
         titles = [title for title in book.sheet_names if title.strip().casefold() == (sheet or role).casefold()]
         if sheet and not titles:
             raise InputError(f"{path}: no sheet {sheet!r} among {headings.listing(book.sheet_names)}: check --sheet")
-        sheets = {t: book.get_sheet_by_name(t).to_python(skip_empty_area=False) for t in titles or book.sheet_names}
+        visible = [own.name for own in book.sheets_metadata if own.visible == SheetVisibleEnum.Visible]
+        titles = [title for title in titles if sheet or role != "labels" or title in visible]
+        titles = titles or visible or book.sheet_names
+        sheets = {title: book.get_sheet_by_name(title).to_python(skip_empty_area=False) for title in titles}
     except CalamineError as error:
         raise InputError(f"{path} is not a whole, unprotected workbook ({error}): save it again") from None
     tables = {title: _table(f"{path}, sheet {title!r}", rows, header) for title, rows in sheets.items()}

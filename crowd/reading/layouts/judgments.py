@@ -11,7 +11,6 @@ import pyarrow.compute as pc
 from ...data.arrow import strings, to_numpy
 from .. import cells, headings
 from ..column import Column, stack
-from ..headings import listing
 from ..table import Table
 from .side_values import Facts
 
@@ -28,6 +27,11 @@ class Judgments:
     topic: list[Facts] = field(default_factory=list)
     places: list[Facts] = field(default_factory=list)
     """For spans, the rows that they stand in."""
+
+    source: str = ""
+    keys: Column | None = None
+    aliases: dict[str, str] = field(default_factory=dict)
+    """From an export that has them: each judgment's own id, and other names of the workers."""
 
     @classmethod
     def stacked(cls, parts: Sequence[Judgments]) -> Judgments:
@@ -86,20 +90,16 @@ def with_none(answers: Column, kind: str | None, answered: np.ndarray) -> Column
 def single_answers(table: Table, column: int, counted: np.ndarray | None, separator: str | None = None) -> Column:
     """A column of answers with lists of one choice unwrapped. Several choices in a counted row are an error."""
     answers = table[column]
-    suspect = to_numpy(pc.match_substring_regex(answers.names, r"""^(\[|\{"(choices|rating|number)")|[|\n]"""))
+    suspect = to_numpy(pc.match_substring_regex(answers.names, r"^[\[{]|[|\n#]"))
     if not suspect.any():
         return answers
     texts = answers.names.to_pylist()
-    several = np.zeros(len(texts), bool)
+    several, packed = np.zeros((2, len(texts)), bool)
     for code in np.flatnonzero(suspect):
         choices = cells.choices(texts[code], separator)
-        several[code] = len(choices) > 1
+        several[code], packed[code] = len(choices) > 1, cells.is_packed(texts[code])
         if not several[code]:
             texts[code] = "".join(choices).strip()
-    rows = several[answers.codes] if counted is None else several[answers.codes] & counted
-    table.refuse(
-        rows,
-        f"{listing([answers.at(int(rows.argmax()))])} in {table.listing([column])} is a multi-select answer: "
-        "give --kind multi, or keep one choice",
-    )
+    cells.refuse(table, column, several, counted, "is a multi-select answer: give --kind multi, or keep one choice")
+    cells.refuse(table, column, packed, counted, "is a dictionary or a list, and no label: keep only the answer there")
     return answers.renamed(strings(texts))

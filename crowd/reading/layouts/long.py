@@ -1,9 +1,6 @@
 """Tables with a row per judgment: plain ones, and exports."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
@@ -14,143 +11,79 @@ from ..column import Column
 from ..notes import Notes
 from ..options import ReadOptions
 from ..table import Table
-from .exports import recognise
-from .judgments import Judgments, answers_in, span_ends, with_none
+from .finding import Found, Question, columns_of, joined_ids, layout_of
+from .judgments import Judgments, answers_in, with_none
 from .roles import Layout
 from .side_values import Facts
 from .wide import read_wide
 
-
-class Found(NamedTuple):
-    """The columns of a table with a row for each judgment."""
-
-    layout: Layout
-    items: Sequence[int]
-    worker: int
-    labels: list[int]
-    ends: tuple[int, int] | None
-
-
-def label_columns(table: Table, options: ReadOptions) -> Found | None:
-    """The columns that hold the judgments, or None if the table is wide."""
-    item, worker, labels, layout = _layout(table, options)
-    if layout.platform is None:
-        one_label = len(layout.answers) == 1
-        if options.wide or (not one_label and (layout.worker is None or not (layout.item or labels))):
-            return None
-    items = layout.item if item is None else [item]
-    worker = layout.worker if worker is None else worker
-    if not items:
-        raise table.missing("item", "name it with --item-column")
-    if worker is None:
-        raise table.missing("worker", "name it with --worker-column")
-    if options.kind == "span" and layout.spans:
-        layout = replace(layout, answers=layout.spans, mixed=False)
-    labels = labels or [_label_column(table, layout, items)]
-    # Reading them together takes one pass over the file.
-    ends = span_ends(table)
-    table.load([*items, worker, *labels, *(ends or ())])
-    return Found(layout, items, worker, labels, ends)
-
-
-def _layout(table: Table, options: ReadOptions) -> tuple[int | None, int | None, list[int], Layout]:
-    """The item, worker and label columns that the user named, and the table's layout."""
-    item = table.given(options.item_column, "--item-column")
-    worker = table.given(options.worker_column, "--worker-column")
-    labels = [c for name in options.label_columns if (c := table.given(name, "--label-column")) is not None]
-    export = None if options.wide else recognise(table)
-    return item, worker, labels, export or _plain_layout(table, item, worker, labels, options)
+REPEATS, CROWDED, SAMPLE = 3, 1000, 200_000
+"""Workers who judge each item this many times are implausible, if it has so many rows or another column may be it."""
 
 
 def read_judgments(table: Table, options: ReadOptions, notes: Notes) -> list[Judgments]:
-    """The judgments of any table, in a part for each label column."""
-    found = label_columns(table, options)
+    """The judgments of any table, in a part for each label column, or those of ``options.question``."""
+    found = columns_of(table, options)
     if found is None:
-        *_, labels, layout = _layout(table, options)
+        *_, labels, layout = layout_of(table, options)
         answers = set(labels or table.others(*layout.item or [0]))
         _note_types(table, notes, item=set(layout.item or [0]), worker={-1}, label=answers)
         return [read_wide(table, layout, labels, options, notes)]
-    layout, items, worker, labels, _ = found
-    text = table.given(options.text_column, "--text-column")
-    topic = table.given(options.topic_column, "--topic-column")
-    inputs = [column for column in layout.inputs if column not in (worker, *labels)]
-    texts = [_input(table, inputs, headings.TEXT, label, len(labels)) if text is None else text for label in labels]
-    topic = _input(table, inputs, headings.TOPIC, labels[0], 1) if topic is None else topic
-    table.load([*items, worker, *labels, *texts, topic])
-    _remark_on_columns(table, layout, items, worker, labels, options.kind)
-    _note_types(table, notes, item=set(items), worker={worker}, label=set(labels))
+    questions = [own for own in found.questions if options.question in (None, own.name)]
+    if len(questions) > 1 and not options.label_columns[1:]:
+        raise table.error(
+            f"it holds several questions ({headings.listing(own.name for own in questions)}): name one with --question"
+        )
+    layout, items, worker, labels = found[:4]
+    _remark_on_columns(table, found, options.kind)
+    _note_types(table, notes, item=set(items), worker={worker}, label={own.column for own in questions})
 
-    ids = _joined([table[column] for column in items])
-    data, counted = _counted_rows(table, layout, items[0], worker, labels[0], notes)
-    parts = []
-    for label, text in zip(labels, texts, strict=True):
-        own_ids = ids if len(labels) == 1 else _suffixed(ids, table.header[label])
-        part = _judgments(table, layout, own_ids, worker, label, data, counted, options.kind, notes)
-        part.text = [] if text is None else [Facts.beside(table, own_ids, table[text], strict=False)]
-        part.topic = [] if topic is None else [Facts.beside(table, own_ids, table[topic], strict=False)]
+    ids, parts = joined_ids([table[column] for column in items]), []
+    for number, question in enumerate(questions):
+        rows = _counted_rows(table, layout, items[0], worker, question, notes if number == 0 else Notes())
+        own_ids = suffixed(ids, question.name) if options.suffixed or len(questions) > 1 else ids
+        part = _judgments(table, layout, own_ids, worker, question.column, *rows, options, notes)
+        _refuse_crowding(table, found, part, options)
+        part.text, part.topic = (
+            Facts.described(table, own_ids, column, options.kind, rows[0], strict=False)
+            for column in (found.texts[labels.index(question.column)], found.topic)
+        )
         parts.append(part)
     return parts
+
+
+def _refuse_crowding(table: Table, found: Found, part: Judgments, options: ReadOptions) -> None:
+    """The column that was taken for the item may be the question, or the batch."""
+    rows, items, workers = len(part.item), len(part.item.names), len(part.worker.names)
+    told = options.item_column or options.repeats or options.kind in ("multi", "span")
+    if told or rows < items * min(20, REPEATS * workers):
+        return
+    meetings = len(np.unique(part.item.codes[:SAMPLE] * np.int64(workers) + part.worker.codes[:SAMPLE]))
+    others = table.others(*found.items, found.worker, *found.labels)
+    others = [c for c in others if not found.layout.platform and headings.is_a(headings.ITEM[:-1], table.header[c])]
+    if min(rows, SAMPLE) >= REPEATS * max(meetings, 1) and (others or rows >= CROWDED * items):
+        raise table.error(
+            f"with items from {table.listing(found.items)}, workers would judge each item again and again "
+            f"({rows:,} rows for {items:,}): give --item-column, and --question-column if there are questions, "
+            "or else --repeats share"
+        )
 
 
 def _note_types(table: Table, notes: Notes, **columns: set[int]) -> None:
     notes.textual.update(role for role, own in columns.items() if not own <= table.numeric)
 
 
-def _plain_layout(
-    table: Table, item: int | None, worker: int | None, labels: list[int], options: ReadOptions
-) -> Layout:
-    roles = {"item": headings.ITEM, "worker": headings.WORKER, "label": headings.LABEL}
-    found = {"item": item, "worker": worker, "label": labels[0] if labels else None}
-    for role in roles:
-        if found[role] is not None or (options.wide and role == "label"):
-            continue
-        taken = [*found.values(), *labels]
-        if table.numbered and not options.header and not options.wide:
-            if len(table.header) > 3 and not labels:
-                raise table.error("it has no header and over 3 columns: give --label-column a number, or give --wide")
-            found[role] = next(iter(table.others(*taken)), None)
-        else:
-            found[role] = table.find(roles[role], role, f"choose one with --{role}-column", taken)
-    item, worker, label = found.values()
-    if item is None and worker is not None and label is not None:
-        item = table.find(headings.TEXT, "item", "choose one with --item-column", [worker, *labels])
-    answers = labels or ([] if label is None else [label])
-    return Layout(None, [] if item is None else [item], worker, answers, inputs=table.others())
-
-
-def _label_column(table: Table, layout: Layout, items: Sequence[int]) -> int:
-    candidates = [column for column in layout.answers if column not in items]
-    if layout.mixed:
-        # An input is the same in all the rows of its item, and answers are not.
-        candidates = [column for column in candidates if not headings.is_a(headings.REMARK, table.header[column])]
-        rows = ~table[items[0]].blank()
-        answered = [c for c in candidates if c in layout.gold or table[c][rows].varies_within(table[items[0]][rows])]
-        untexted = [
-            [c for c in group if not headings.is_a(headings.TEXT, table.header[c])] for group in (answered, candidates)
-        ]
-        candidates = untexted[0] or answered or untexted[1]
-    label = table.only(candidates, "the label", "choose with --label-column")
-    if label is None:
-        raise table.missing("label", "name it with --label-column")
-    return label
-
-
-def _input(table: Table, inputs: list[int], role: headings.Tiers, label: int, labels: int) -> int | None:
-    """The input with a role's usual name. Where a row holds several items, ``text2`` goes with ``label2``."""
-    number = "".join(re.findall(r"\d+", table.header[label])[-1:]) if labels > 1 else ""
-    fields = {headings.split_prefix(table.header[column])[1]: column for column in reversed(inputs)}
-    wanted = (name + ending for tier in role for name in sorted(tier) for ending in (number, ""))
-    return next((fields[name] for name in wanted if name in fields), None)
-
-
-def _remark_on_columns(
-    table: Table, layout: Layout, items: Sequence[int], worker: int, labels: list[int], kind: str | None
-) -> None:
+def _remark_on_columns(table: Table, found: Found, kind: str | None) -> None:
+    layout, items, worker, labels = found[:4]
     chosen = {"items": items, "workers": [worker], "labels": labels}
     keys = [headings.key(table.header[column]) for columns in chosen.values() for column in columns]
-    if layout.platform or (len(table.others()) > len(keys) and keys != ["item", "worker", "label"]):
+    if table.platform:
+        table.remarks.append(f"{table.name}: {table.platform} export.")
+    elif layout.platform or (len(table.others()) > len(keys) and keys != ["item", "worker", "label"]):
         columns = ", ".join(f"{role} from {table.listing(columns)}" for role, columns in chosen.items())
         table.remarks.append(f"{table.name}: {f'{layout.platform} export, ' if layout.platform else ''}{columns}.")
+    if kind in (None, "label") and found.ends and not layout.platform:
+        table.remarks.append(f"{table.name}: start and end were not used. If they mark spans, give --kind span.")
     if layout.spans and kind != "span":
         table.remarks.append(f"{table.name}: the marked spans were not read. To read them instead, give --kind span.")
     if not layout.platform and (
@@ -161,35 +94,29 @@ def _remark_on_columns(
         )
 
 
-def _joined(columns: list[Column]) -> Column:
-    if len(columns) == 1:
-        return columns[0]
-    joined = pc.binary_join_element_wise(*(column.values() for column in columns), scalar("|"))
-    return Column.of(pc.replace_substring_regex(joined, r"^\|+$", ""))
-
-
-def _suffixed(ids: Column, suffix: str) -> Column:
-    suffixed = pc.binary_join_element_wise(ids.names, scalar(suffix), scalar(":"))
-    return Column(pc.if_else(pc.equal(ids.names, scalar("")), ids.names, suffixed), ids.codes)
+def suffixed(ids: Column, suffix: str) -> Column:
+    longer = pc.binary_join_element_wise(ids.names, scalar(suffix), scalar(":"))
+    return Column(pc.if_else(pc.equal(ids.names, scalar("")), ids.names, longer), ids.codes)
 
 
 def _counted_rows(
-    table: Table, layout: Layout, item: int, worker: int, label: int, notes: Notes
+    table: Table, layout: Layout, item: int, worker: int, question: Question, notes: Notes
 ) -> tuple[np.ndarray, np.ndarray]:
     """The masks of the rows that are data, and of those among them that count."""
     # Files joined end to end repeat their header.
-    repeated = table[worker].equals(table.header[worker])
+    label, repeated = question.column, table[worker].equals(table.header[worker])
     if repeated.any():
         repeated &= table[item].equals(table.header[item]) & table[label].equals(table.header[label])
         repeated &= not table.numbered
     footer = table[item].footer()
     if footer.any():
         footer &= table[worker].blank() | table[label].blank()
-    counted = np.ones(len(footer), bool)
+    data = np.ones(len(footer), bool) if question.rows is None else question.rows
+    counted = data.copy()
     for reason, rows in {"repeated header": repeated, "footer row": footer, **layout.left_out}.items():
         notes.left_out[reason] += how_many(counted & rows)
         counted &= ~rows
-    return ~(repeated | footer), counted
+    return data & ~(repeated | footer), counted
 
 
 def _judgments(
@@ -200,13 +127,17 @@ def _judgments(
     label_column: int,
     data: np.ndarray,
     counted: np.ndarray,
-    kind: str | None,
+    options: ReadOptions,
     notes: Notes,
 ) -> Judgments:
-    worker, label = table[worker_column], answers_in(table, label_column, kind, counted, layout.separator)
+    kind, worker, silent = options.kind, table[worker_column], table[label_column].among(*options.blanks)
+    label = answers_in(table, label_column, kind, counted & ~silent, layout.separator)
     no_item, no_worker = item.blank(), worker.blank()
-    label = with_none(label, kind, ~no_item & ~no_worker)
-    kept = counted & ~label.blank()
+    if layout.blank_is_none or (layout.blank_is_none is None and kind == "span"):
+        label = with_none(label, kind, ~no_item & ~no_worker)
+    elif kind == "span":
+        label = with_none(label, kind, ~table[label_column].blank())
+    kept = counted & ~silent & ~label.blank()
     places = [Facts.beside(table, item, label, kept)] if kind == "span" else []
     for role, blank in (("item", no_item), ("worker", no_worker)):
         table.refuse(blank & kept, f"the {role} id is blank: fill it in or delete the row")
@@ -220,12 +151,17 @@ def _judgments(
         gold.append(Facts.beside(table, item, answers, counted & ~several))
     if layout.is_gold is not None and layout.is_gold.any():
         gold.append(Facts.beside(table, item, label, kept & layout.is_gold))
+    more: dict[str, Any] = {"gold": gold, "places": places, "source": table.name}
+    if layout.keys is not None:
+        more["keys"] = table[layout.keys][kept]
+    if layout.aliases is not None:
+        more["aliases"] = dict(zip(*(own.values().to_pylist() for own in (worker, table[layout.aliases])), strict=True))
     if kept.all():
-        return Judgments(item, worker, label, gold, places=places)
+        return Judgments(item, worker, label, **more)
     empty = how_many(counted & no_item & no_worker)
     notes.left_out["empty row"] += empty
     notes.left_out["blank label"] += how_many(counted & ~kept) - empty
     # Items stay listed though all their rows were left out, if a row of data names them.
     listed = np.zeros(len(item.names), bool)
     listed[item.codes[data & ~no_item]] = True
-    return Judgments(item[kept].keeping(listed), worker[kept].pruned(), label[kept].pruned(), gold, places=places)
+    return Judgments(item[kept].keeping(listed), worker[kept].pruned(), label[kept].pruned(), **more)

@@ -6,7 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from .. import headings
+from ..column import Column
 from ..table import Table
+
+MOST_QUESTIONS = 200
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,12 @@ class Layout:
         separator: What the platform puts between the choices of a multi-select answer.
         kind: The kind of answer, where the export says which control was used.
         spans: The columns of marked spans beside another answer, which are read only on request.
+        question: For each row, the question that it answers.
+        each_a_question: Whether all the ``answers`` are read, each as a question.
+        blank_is_none: Whether a blank among options or spans says that none applies, and is not a question unasked.
+            None says so of spans alone.
+        worker_per_file: Whether the worker is the file's name.
+        keys, aliases: The columns of each judgment's own id, and of another name for its worker.
     """
 
     platform: str | None
@@ -39,6 +48,12 @@ class Layout:
     separator: str | None = None
     spans: Sequence[int] = ()
     kind: str | None = None
+    question: Column | None = None
+    each_a_question: bool = False
+    blank_is_none: bool | None = True
+    worker_per_file: bool = False
+    keys: int | None = None
+    aliases: int | None = None
 
 
 def prefixed(table: Table, prefix: str) -> list[int]:

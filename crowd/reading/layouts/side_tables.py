@@ -1,10 +1,11 @@
 """The tables beside the judgments: items, workers and gold."""
 
+import re
 from dataclasses import dataclass
 
 import pyarrow as pa
 
-from ...data.arrow import how_many
+from ...data.arrow import how_many, strings
 from .. import headings
 from ..notes import Notes
 from ..options import ReadOptions
@@ -67,7 +68,7 @@ def read_items(table: Table, options: ReadOptions) -> Items:
         table.remarks.append(f"{table.name}: texts from {table.listing(others)}. For topics, give --topic-column.")
     refuse_blank_ids(table, item, text, topic)
     ids = table[item]
-    texts, topics = ([] if c is None else [Facts.beside(table, ids, table[c])] for c in (text, topic))
+    texts, topics = (Facts.described(table, ids, c, options.kind) for c in (text, topic))
     return Items(ids[~ids.blank()].pruned().names, texts, topics)
 
 
@@ -88,5 +89,8 @@ def read_gold_rows(table: Table, options: ReadOptions, notes: Notes) -> Facts:
     column = value_column(table, role, "gold label", "name it 'label' or 'gold'", item)
     refuse_blank_ids(table, item, column)
     labels = with_none(answers_in(table, column, options.kind, None), options.kind, ~table[item].blank())
+    if options.kind == "pair" and re.search("rank|place|position", headings.key(table.header[column])):
+        # The first rank is the best, and so the highest score.
+        labels = labels.renamed(strings([own and str(-float(own)) for own in labels.names.to_pylist()]))
     notes.counts["gold_blank"] += how_many(labels.blank() & ~table[item].blank())
     return Facts.beside(table, table[item], labels)

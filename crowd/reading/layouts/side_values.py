@@ -40,6 +40,21 @@ class Facts:
         numbers = rows + table.first_row if strict and table.first_row is not None else None
         return cls(ids[rows], values[rows].pruned(), table.name, numbers, strict)
 
+    @classmethod
+    def described(
+        cls,
+        table: Table,
+        ids: Column,
+        column: int | None,
+        kind: str | None,
+        kept: np.ndarray | bool = True,
+        strict: bool = True,
+    ) -> list[Facts]:
+        """The texts or topics in a column, if there is one. Spans need their texts to the character."""
+        if column is None:
+            return []
+        return [cls.beside(table, ids, table[column].verbatim if kind == "span" else table[column], kept, strict)]
+
     def known(self, names: pa.Array) -> tuple[Facts, int]:
         """The rows whose id is among ``names``, with ids coded as there, and how many other ids there were."""
         codes = positions(self.ids.names, names)[self.ids.codes]

@@ -1,10 +1,12 @@
 """Sheets with a row an item and a column a worker, or the other way round."""
 
+import re
 from collections import Counter
 
 import numpy as np
+import pyarrow as pa
 
-from ...data.arrow import how_many, strings
+from ...data.arrow import how_many, strings, to_arrow
 from ...errors import InputError
 from .. import headings
 from ..column import Column, stack
@@ -23,7 +25,19 @@ def read_wide(table: Table, layout: Layout, columns: list[int], options: ReadOpt
     first = next((column for column in range(len(table.header)) if not table[column].blank().all()), 0)
     by_worker = not layout.item and layout.worker is not None and (layout.worker == first or options.worker_column)
     side = layout.item[0] if layout.item else layout.worker if by_worker and layout.worker else first
+    told = options.wide or bool(columns)
+    if told and not layout.item and not by_worker and _is_a_worker(table, side, columns):
+        columns, side = columns or table.others(*_described(table, options)), _row_numbers(table)
+        columns = [column for column in columns if column != side]
     ids = table[side]
+    if told and not options.repeats:
+        again = np.ones(len(ids), bool)
+        again[np.unique(ids.codes, return_index=True)[1]] = False
+        table.refuse(
+            again & ~ids.blank(),
+            f"the id in {table.listing([side])} is used above, but a wide table has one row for each: "
+            "name the ids with --item-column, or give --repeats share",
+        )
     text = table.given(options.text_column, "--text-column")
     topic = table.given(options.topic_column, "--topic-column")
     if not by_worker:
@@ -47,7 +61,9 @@ def read_wide(table: Table, layout: Layout, columns: list[int], options: ReadOpt
         f"{table.listing(columns)}" + (f"; not from {table.listing(unused)}." if unused else ".")
     )
 
-    answers = [answers_in(table, column, options.kind, None) for column in columns]
+    blanks = options.blanks if options.blank is not None else _silence(table, columns, options.kind)
+    silent = [table[column].among(*blanks) for column in columns]
+    answers = [answers_in(table, c, options.kind, ~own).blanked(own) for c, own in zip(columns, silent, strict=True)]
     footer = ids.footer()
     if any(np.isin(column.codes[footer & ~column.blank()], column.codes[~footer]).any() for column in answers):
         # It holds labels, so it is an item with an unlucky name.
@@ -67,6 +83,45 @@ def read_wide(table: Table, layout: Layout, columns: list[int], options: ReadOpt
     judgments.text = [] if text is None else [Facts.beside(table, ids, table[text], strict=False)]
     judgments.topic = [] if topic is None else [Facts.beside(table, ids, table[topic], strict=False)]
     return judgments
+
+
+def _is_a_worker(table: Table, first: int, named: list[int]) -> bool:
+    """Whether the first column holds answers like the others, so that the table has no ids."""
+    rest = named or table.others(first)
+    if first in named or not rest or not table.header[first]:
+        return first in named
+    own = table[first][~table[first].blank()].pruned()
+    stems = {re.sub(r"\d+|(?<=[ _])[A-Za-z]$", "", table.header[column]) for column in (first, *rest)}
+    others = {class_key(name) for column in rest for name in table[column].names.to_pylist()}
+    shared = sum(class_key(name) in others for name in own.names.to_pylist())
+    return (len(stems) == 1 and stems != {""}) or (len(own.names) < len(own) and 2 * shared > len(own.names))
+
+
+def _described(table: Table, options: ReadOptions) -> list[int | None]:
+    named = table.given(options.text_column, "--text-column"), table.given(options.topic_column, "--topic-column")
+    return [*named, *(c for c in table.others() if headings.is_a(headings.TEXT + headings.TOPIC, table.header[c]))]
+
+
+def _row_numbers(table: Table) -> int:
+    """A new column that numbers the rows which are not empty, from 1."""
+    filled = np.any([~table[column].blank() for column in table.others()], axis=0)
+    table.remarks.append(f"{table.name}: no column holds ids, so the items are numbered from 1.")
+    return table.add("", Column.of(to_arrow(np.cumsum(filled)).cast(pa.string())).blanked(~filled))
+
+
+def _silence(table: Table, columns: list[int], kind: str | None) -> list[str]:
+    """-1, where the table is a matrix of labelling rules as Snorkel writes it: classes from 0, and -1 for silence."""
+    each = [{class_key(name) for name in table[column].names[:100].to_pylist()} - {""} for column in columns]
+    values = set().union(*each)
+    if kind not in (None, "label") or not {"-1", "0"} <= values or not all(own.isdigit() for own in values - {"-1"}):
+        return []
+    one_sided = sum(len(own - {"-1"}) <= 1 for own in each)
+    if values == {"-1", "0", "1"} and 2 * one_sided <= len(each):
+        raise table.error(
+            "-1 may be a class or may mean no answer: give --blank=-1 for no answer, or --blank='' for a class"
+        )
+    table.remarks.append(f"{table.name}: -1 is read as no answer. If it is a class, give --blank=''.")
+    return ["-1", "-1.0"]
 
 
 def _without_copies(table: Table, columns: list[int]) -> list[int]:

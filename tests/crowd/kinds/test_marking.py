@@ -77,22 +77,18 @@ def test_spans_were_marked_by_someone_and_never_overlap(rows):
     assert all(np.all(own.start.to_numpy()[1:] >= own.end.to_numpy()[:-1]) for _, own in spans.groupby("item"))
 
 
-@pytest.mark.parametrize(
-    ("name", "kind", "expected"),
-    [
-        ("ls_tags.csv", None, ["billing|bug", "bug", "bug|ui"]),
-        ("tags_commas.csv", "multi", ["billing|bug", "bug", "bug|ui"]),
-        ("tags_long.csv", "multi", ["billing|bug", "bug", "bug|ui"]),
-        ("toloka_array.tsv", None, ["cat", "cat|dog"]),
-    ],
-)
-def test_real_exports_of_options(shared, name, kind, expected):
-    assert sorted(aggregate(shared / "inputs/field" / name, kind=kind).labels.label) == expected
+def test_a_small_batch_and_gold_keep_the_separator_of_the_fit():
+    fit = aggregate(picks(*[[own] * 3 for own in ("bug,ui", "bug", "ui")] * 5), kind="multi")
+    assert fit.predict([(99, w, "bug,ui") for w in range(3)]).labels.label.tolist() == ["bug|ui"]
+    assert fit.update(gold={1: "ui, bug"}).labels.label[1] == "bug|ui"
 
 
-def test_real_exports_of_other_kinds(shared):
-    field = shared / "inputs/field"
-    assert aggregate(field / "ls_rating.csv").labels.label.to_numpy() == pytest.approx([5, 1, 4, 5], abs=0.7)
-    spans = aggregate(field / "ls_spans.json").labels
-    assert spans["item"].is_unique and set(zip(spans.start, spans.end, spans.label, strict=True)) == {(0, 3, "PER")}
-    assert aggregate(field / "prodigy_none_apply.jsonl").labels.label.iloc[0] == ""
+def test_spaces_before_a_text_count(tmp_path):
+    pd.DataFrame({"item": ["a", "b"], "text": ["  Ada left", "two\nlines"]}).to_csv(tmp_path / "items.csv", index=False)
+    table = pd.DataFrame([("a", w, 2, 5, "PER") for w in "uv"], columns=SPAN)
+    assert aggregate(table, tmp_path / "items.csv").labels.text.tolist() == ["Ada"]
+
+
+def test_times_of_work_are_no_spans():
+    rows = [(n // 3, n % 3, 10 * n, 10 * n + 7, "cat") for n in range(30)]
+    assert aggregate(pd.DataFrame(rows, columns=SPAN)).kind == "label"

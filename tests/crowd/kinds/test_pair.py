@@ -53,3 +53,15 @@ def test_a_winner_who_is_neither_side_names_its_row(tmp_path):
     games("u a b a", "u a b z").to_csv(tmp_path / "p.csv", index=False)
     with pytest.raises(InputError, match=r"(row|line) 3.*'z' is neither side"):
         aggregate(tmp_path / "p.csv")
+
+
+@pytest.mark.parametrize("share", [0.55, 0.7, 0.9])
+def test_compare_gives_the_win_rate_of_two_items(share):
+    wins = round(1000 * share)
+    result = aggregate(games(*["u a b a", "u b a a"] * wins, *["u a b b", "u b a b"] * (1000 - wins)))
+    assert result.compare({"left": ["a"], "right": ["b"]}) == pytest.approx(share, abs=0.01)
+
+
+def test_an_id_column_leaves_the_kind_and_gold_ranks_start_with_the_best():
+    table = games(*["u a b left", "u b c left", "u a c left"] * 3).assign(id=range(9))
+    assert aggregate(table).evaluate({"item": list("abc"), "rank": [1, 2, 3]}).spearman["auto"] == 1

@@ -94,3 +94,30 @@ def test_numbers_stay_labels_with_a_hint_only_where_they_look_like_a_scale():
     assert "--kind rating" in repr(aggregate(table.assign(label=points)))
     codes = Simulation(3000, words=0).tables()["labels"].to_pandas()
     assert "--kind rating" not in repr(aggregate(codes.assign(label=pd.factorize(codes.label)[0])))
+
+
+def test_a_code_for_no_answer_never_outvotes_a_rating():
+    rng = np.random.default_rng(0)
+    rows = (rng.integers(1, 6, (50, 1)) + rng.integers(-1, 2, (50, 3))).clip(1, 5).tolist()
+    result = aggregate(rated([-99, -99, 2], *rows), kind="rating")
+    assert result.labels.label[0] == pytest.approx(2, abs=0.3) and result.labels.high[0] < 4
+    assert result.predict([(99, w, -99) for w in range(2)]).labels.label.isna().all()
+    with pytest.raises(InputError, match="-99"):
+        result.update(gold={3: -99})
+
+
+def test_errors_in_proportion_are_averaged_as_logarithms():
+    rng = np.random.default_rng(0)
+    truth = rng.lognormal(4, 1.5, 300)
+    result = aggregate(rated(*truth[:, None] * rng.lognormal(0, 0.2, (300, 5))), kind="rating")
+    labels = result.labels.sort_index()
+    assert np.median(np.abs(labels.label / truth - 1)) < 0.07
+    assert 0.85 <= np.mean((labels.low <= truth) & (truth <= labels.high)) <= 0.95
+    assert result.explain(0).corrected.to_numpy() == pytest.approx(truth[0], rel=0.7)
+
+
+def test_workers_who_reverse_the_scale_are_named_and_do_not_shrink_it():
+    table, gold, _ = made()
+    table.loc[table.worker < "w25", "label"] = 100 - table.label
+    result = aggregate(table, kind="rating")
+    assert result.evaluate(gold).rmse["auto"] < 3.2 and "wrong way round" in repr(result)

@@ -16,10 +16,12 @@ def layout(table: Table) -> Layout | None:
         return None
     keys = {column: key(table.header[column]) for column in table.others() if table.header[column][0] != "_"}
     gold = {column: other for column in keys for other in keys if keys[other] == keys[column] + "gold"}
+    # Some programs drop the underscore that marks the platform's own columns.
+    marks_its_own = table.header[item].startswith("_")
     free = [
         column
         for column, name in keys.items()
-        if name not in OWN and column not in gold.values() and not name.endswith("goldreason")
+        if (marks_its_own or name not in OWN) and column not in gold.values() and not name.endswith("goldreason")
     ]
     table.load([item, worker, table.called("_tainted"), *free, *gold.values()])
     left_out = {"tainted": marked(table, "_tainted")}

@@ -3,14 +3,17 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from ....errors import InputError
+from ... import cells
 from ...headings import key
 from ...table import Table
 from ..roles import Layout, marked, prefixed
 
 OWN = {
     *("id", "annotator", "annotationid", "createdat", "updatedat", "leadtime"),
-    *("wascancelled", "groundtruth", "agreement"),
+    *("wascancelled", "groundtruth", "lastaction", "reviews", "updatedby"),
 }
 WHOLE_ITEM_CONTROLS = ("choices", "text", "taxonomy", "datetime", "selected")
 
@@ -20,11 +23,15 @@ def layout(table: Table) -> Layout | None:
         return None
     item, worker = table.called("id"), table.called("annotator")
     assert item is not None
-    free = [column for column in table.others(table.called("_repeated")) if key(table.header[column]) not in OWN]
+    free = [column for column in table.others(*table.added) if key(table.header[column]) not in OWN]
+    free = [column for column in free if table.header[column] not in ("_repeated", "_address")]
     from_json = "_repeated" in table.header
     results = prefixed(table, "result") if from_json else []
     spans = [column for column in free if from_json and table.header[column].startswith("spans.")]
     table.load([item, worker, *free])
+    # The platform's own agreement is a figure for the whole task.
+    free = [c for c in free if key(table.header[c]) != "agreement" or table[c].varies_within(table[item])]
+    left_out = {"cancelled": marked(table, "was_cancelled"), "repeated annotation": marked(table, "_repeated")}
     return Layout(
         "Label Studio",
         [item],
@@ -34,8 +41,22 @@ def layout(table: Table) -> Layout | None:
         inputs=[column for column in free if column not in (*results, *spans)],
         spans=spans if results else (),
         is_gold=marked(table, "ground_truth"),
-        left_out={"cancelled": marked(table, "was_cancelled"), "repeated annotation": marked(table, "_repeated")},
+        left_out=left_out | {"rejected": _rejected(table)},
+        each_a_question=from_json,
+        keys=table.called("annotation_id"),
+        aliases=table.called("_address") if from_json else None,
     )
+
+
+def _rejected(table: Table) -> np.ndarray:
+    """The rows that a reviewer rejected, and that were not changed since."""
+    rejected, reviews, action = marked(table, "last_action", "rejected"), *map(table.called, ("reviews", "last_action"))
+    if reviews is None:
+        return rejected
+    last = (cells.structured(text) for text in table[reviews].names.to_pylist())
+    last = (own[-1] if isinstance(own, list) and own else own for own in last)
+    refused = cells.mask([isinstance(own, dict) and own.get("accepted") is False for own in last])
+    return rejected | table[reviews].where(lambda _: refused) & (action is None or table[action].blank())
 
 
 def annotation_rows(name: str, tasks: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -45,7 +66,7 @@ def annotation_rows(name: str, tasks: Sequence[dict[str, Any]]) -> list[dict[str
     for task in tasks:
         try:
             shared = {"id": task["id"], **{f"data.{field}": value for field, value in task["data"].items()}}
-            for annotation in task.get("annotations") or [{}]:
+            for annotation in task.get("annotations") or task.get("completions") or [{}]:
                 row = shared | _annotation(annotation)
                 identity = (row["id"], row["annotation_id"])
                 rows.append(row | {"_repeated": row["annotation_id"] is not None and identity in seen})
@@ -78,7 +99,7 @@ def _annotation(annotation: dict[str, Any]) -> dict[str, Any]:
     return {
         "annotation_id": annotation.get("id"),
         "annotator": worker.get("id", worker.get("email")) if isinstance(worker, dict) else worker,
-        "was_cancelled": annotation.get("was_cancelled"),
-        "ground_truth": annotation.get("ground_truth"),
+        "_address": worker.get("email") if isinstance(worker, dict) else None,
+        **{name: annotation.get(name) for name in ("was_cancelled", "ground_truth", "last_action", "reviews")},
         **answers,
     }

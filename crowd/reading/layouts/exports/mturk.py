@@ -2,6 +2,7 @@
 
 from ...table import Table
 from ..roles import Layout, marked, prefixed
+from ..unpacking import regrouped
 
 
 def layout(table: Table) -> Layout | None:
@@ -11,6 +12,7 @@ def layout(table: Table) -> Layout | None:
     inputs = prefixed(table, "input")
     worker, status, reject = map(table.called, ("WorkerId", "AssignmentStatus", "Reject"))
     table.load([item, worker, status, reject, *answers, *inputs])
+    answers = regrouped(table, [column for column in answers if column not in table.added])
     rejected = marked(table, "AssignmentStatus", "rejected")
     if reject is not None:
         # A requester rejects work by filling this column in and uploading the file.

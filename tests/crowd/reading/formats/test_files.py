@@ -16,6 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from factorgraph.crowd.data.arrow import strings
+from factorgraph.crowd.errors import InputError
 from factorgraph.crowd.reading import ReadOptions, describe, read
 from factorgraph.crowd.reading.merging.sorting import in_order
 
@@ -27,8 +28,7 @@ SAVED = {
     "tabs": lambda text: text.replace(",", "\t"),
     "pipes": lambda text: text.replace(",", "|"),
     "windows": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
-    "old mac": lambda text: text.replace("\n", "\r").encode("mac_roman"),
-    "cp1252": lambda text: text.encode("cp1252"),
+    "old mac": lambda text: text.replace("\n", "\r"),
     "utf-16": lambda text: text.replace(",", "\t").encode("utf-16"),
     "utf-16 unmarked": lambda text: text.encode("utf-16-le"),
     "title": lambda text: "Pets, round 2\n\n" + text,
@@ -54,9 +54,30 @@ def test_saved_another_way(way, text, file, rows):
     assert dataset.items.to_pylist() == ["x", "y"]
 
 
+LEGACY = {
+    "cp1252": ["café", "größer übel"],
+    "mac_roman": ["café", "größer übel"],
+    "cp1250": ["špatný", "średni"],
+    "cp1251": ["положительный", "да"],
+    "cp1254": ["değil"],
+    "gb18030": ["正面", "猫"],
+    "cp932": ["はい", "猫"],
+    "big5": ["正面"],
+}
+
+
+@pytest.mark.parametrize("encoding", LEGACY)
+def test_a_legacy_encoding_is_read_rightly_or_asked_for(encoding, file):
+    for word in LEGACY[encoding]:
+        try:
+            assert word in read(file(CLEAN.replace("café", word).encode(encoding))).labels.to_pylist()
+        except InputError as error:
+            assert "give --encoding" in str(error)
+
+
 def test_a_guessed_encoding_is_shown_and_can_be_given(file, rows):
+    assert "give --encoding" in describe(read(file(CLEAN.replace("café", "положительный").encode("cp1251"))).notes)[0]
     path = file(CLEAN.replace("café", "猫").encode("cp932"))
-    assert "give --encoding" in describe(read(path).notes)[0]
     dataset = read(path, gold=file('{"x": "猫"}', "gold.json"), options=ReadOptions(encoding="cp932"))
     assert (dataset.labels.to_pylist(), dataset.notes) == (["dog", "猫"], {})
 
@@ -208,7 +229,9 @@ def test_pandas_is_not_imported(inputs, tmp_path):
 import sys
 from pathlib import Path
 from factorgraph.crowd.data import storage
+from factorgraph.crowd.errors import InputError
 from factorgraph.crowd.reading import read
+from factorgraph.crowd.errors import InputError
 from factorgraph.crowd.reading import read_gold
 from factorgraph.crowd.output.folder import write_folder
 from factorgraph.crowd.output.table_files import write_table

@@ -4,6 +4,7 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
+from factorgraph.crowd import aggregate
 from factorgraph.crowd.reading import ReadOptions, read
 
 LEFT_OUT = {
@@ -34,7 +35,9 @@ def test_an_export_after_a_spreadsheet(name, inputs, tmp_path, assert_same):
     frame.to_csv(tmp_path / "saved.csv", sep=";", encoding="cp1252", lineterminator="\r\n")
     frame.to_excel(tmp_path / "saved.xlsx", startrow=2)
     for source in (tmp_path / "saved.csv", tmp_path / "saved.xlsx", frame):
-        assert_same(replace(read(source), integers=()), read(inputs / "exports" / name))
+        assert_same(
+            replace(read(source, options=ReadOptions(encoding="cp1252")), integers=()), read(inputs / "exports" / name)
+        )
 
 
 MTURK = "HITId,WorkerId,AssignmentStatus,Input.text1,Input.text2,Answer.q1,Answer.q2,Approve,Reject\n"
@@ -107,5 +110,7 @@ def test_prodigy_binary_tasks(rows):
         return {"_input_hash": -5, "_session_id": "s", "label": label, "answer": answer}
 
     assert rows(read([record("SPAM", "reject")])) == [("-5", "s", "reject")]
-    two = read([record("SPAM", "reject"), record("RUDE", "accept")])
-    assert rows(two) == [("-5|RUDE", "s", "accept"), ("-5|SPAM", "s", "reject")]
+    two = aggregate([record("SPAM", "reject"), record("RUDE", "accept")])
+    assert two.labels.label.to_dict() == {"-5:RUDE": "accept", "-5:SPAM": "reject"}
+    tasks = [record("SPAM", answer) | {"_task_hash": n} for n, answer in enumerate(["accept", "reject"])]
+    assert rows(read(tasks)) == [("-5|0", "s", "accept"), ("-5|1", "s", "reject")]

@@ -1,0 +1,210 @@
+"""The result of a source with several questions: a result for each, and their tables together."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from .consensus import Consensus
+from .errors import InputError, NothingToScore
+from .estimates import Estimates, Prediction
+from .inspection.summary import write_summary
+from .keywords import SOURCES, split_keywords
+from .output.folder import paths_among, write_folder
+from .output.saved_fit import question_folder, write_questions
+from .output.table_files import check_format, write_table
+from .reading import ReadOptions, for_question, open_all, questions_in
+from .reading.headings import listing
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Result = Consensus | Estimates
+
+
+class Questionnaire(Mapping[str, Result]):
+    """``result["question"]`` is that question's own result. Items are called ``<item>:<question>`` everywhere."""
+
+    kind = "questions"
+
+    def __init__(self, results: Mapping[str, Result], inputs: Any = ()) -> None:
+        self._results, self._inputs = dict(results), paths_among(inputs)
+
+    def __getitem__(self, question: str) -> Result:
+        return self._results[question]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._results)
+
+    def __len__(self) -> int:
+        return len(self._results)
+
+    def __getattr__(self, name: str) -> Any:
+        hint = "" if name.startswith("_") else f": ask one question's result, as in result[{next(iter(self))!r}].{name}"
+        raise AttributeError(f"a result of several questions has no {name!r}{hint}")
+
+    @cached_property
+    def labels(self) -> pd.DataFrame:
+        """By item: the ``question``, and the columns of its kind."""
+        return _stacked({name: _by_item(own.labels) for name, own in self.items()})
+
+    @cached_property
+    def probabilities(self) -> pd.DataFrame | None:
+        """Those of the questions that have them."""
+        return _listed({name: own.probabilities for name, own in self.items()})
+
+    @cached_property
+    def workers(self) -> pd.DataFrame:
+        """By worker, a row for each ``question`` that they answered."""
+        return _stacked({name: own.workers for name, own in self.items()})
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """The totals, and under ``questions`` each one's own summary with its ``agreement``."""
+        alphas = {name: alpha if (alpha := own.agreement()) == alpha else None for name, own in self.items()}
+        each: dict[str, Any] = {name: own.summary | {"agreement": alphas[name]} for name, own in self.items()}
+        totals = {key: sum(own[key] for own in each.values()) for key in ("judgments", "items")}
+        workers = {worker for own in self.values() for worker in own.dataset.workers.to_pylist()}
+        return {"kind": self.kind, **totals, "workers": len(workers), "questions": each}
+
+    def describe(self) -> list[str]:
+        """What was read and what was run for each question, in plain lines."""
+        lines = [f"There are {len(self):,} questions, each with its own classes and workers' records."]
+        for name, own in self.items():
+            alpha = self.summary["questions"][name]["agreement"]
+            lines.append(
+                f"Question {listing([name])}" + ("" if alpha is None else f", with agreement {alpha:.3f}") + ":"
+            )
+            lines += [f"  {line}" for line in own.describe()]
+        return lines
+
+    def __repr__(self) -> str:
+        return "\n".join(self.describe())
+
+    def agreement(self) -> pd.Series:
+        """Krippendorff's alpha, by question."""
+        import pandas as pd
+
+        return pd.Series({name: own.agreement() for name, own in self.items()}, name="alpha").rename_axis("question")
+
+    def explain(self, item: object) -> pd.DataFrame:
+        owners = [name for name in self if str(item).endswith(f":{name}")]
+        if not owners:
+            raise InputError(f"there is no item {item!r}: add its question, as in {f'{item}:{next(iter(self))}'!r}")
+        return self[max(owners, key=len)].explain(item)
+
+    def queue(self, count: int | None = 100, ask: int = 3) -> pd.DataFrame:
+        """The questions' queues in turn, since gains of different kinds do not compare."""
+        table = _stacked({name: own.queue(count, ask) for name, own in self.items()})
+        return table.iloc[table.groupby("question").cumcount().to_numpy().argsort(kind="stable")[:count]]
+
+    def evaluate(self, gold: Any) -> pd.DataFrame:
+        """The scores of each question that has gold."""
+        import pandas as pd
+
+        tables = self._with_gold(gold, lambda own, key: own.evaluate(key))
+        table = pd.concat(tables, names=["question", None])
+        table.attrs["notes"] = [f"{name}: {note}" for name, own in tables.items() for note in own.attrs["notes"]]
+        return table
+
+    def update(self, labels: Any = None, **keywords: Any) -> Questionnaire:
+        """Each question's result, with what the sources add to it."""
+        inputs = [*self._inputs, labels, *(keywords.get(role) for role in SOURCES)]
+        return Questionnaire(self._results | self._extended(labels, keywords, "update"), inputs)
+
+    def predict(self, labels: Any = None, **keywords: Any) -> Prediction:
+        """Results for the items of a batch, with each question's workers held as they are."""
+        each = self._extended(labels, keywords, "predict")
+        labelled = _stacked({name: _by_item(own.labels) for name, own in each.items()})
+        return Prediction(labelled, _listed({name: own.probabilities for name, own in each.items()}))
+
+    def save(self, folder: str | PathLike[str], format: str = "csv") -> None:
+        """Write the tables of all the questions, and each one's whole result under ``questions``."""
+        check_format(format)
+        tables = {"labels": self.labels, "probabilities": self.probabilities, "workers": self.workers}
+        with write_folder(Path(folder), self._inputs) as new:
+            for number, own in enumerate(self.values()):
+                own.save(question_folder(new, number), format)
+            for name, table in tables.items():
+                if table is not None:
+                    write_table(new / f"{name}.{format}", as_arrow(table))
+            write_summary(new, self.summary)
+            write_questions(new, list(self))
+
+    def report(self, path: str | PathLike[str], gold: Any = None) -> None:
+        """Write one self-contained HTML page, which holds each question's own."""
+        from .inspection.report import render_questions, write_page
+
+        pages = {} if gold is None else self._with_gold(gold, lambda own, key: own.page(key))
+        pages = {name: pages.get(name) or own.page() for name, own in self.items()}
+        write_page(Path(path), render_questions(self.summary, pages))
+
+    def _with_gold(self, gold: Any, action: Callable[[Result, Any], Any]) -> dict[str, Any]:
+        options, done = ReadOptions(), {}
+        tables = open_all(gold, "gold", options)
+        for name, own in self.items():
+            try:
+                if key := for_question(tables, "gold", name, list(self), options):
+                    done[name] = action(own, key)
+            except NothingToScore:
+                continue
+        if not done:
+            raise NothingToScore("there is no gold to score: it must name judged items whose gold the fit never saw")
+        return done
+
+    def _extended(self, labels: Any, keywords: dict[str, Any], verb: str) -> dict[str, Any]:
+        model = keywords.pop("model", None)
+        sources, options, _ = split_keywords(keywords)
+        tables = open_all(labels, "labels", options)
+        asked = questions_in(tables, options, list(self)) if tables else []
+        if new := [name for name in asked if name not in self]:
+            raise InputError(f"this result has no question {listing(new)}, only {listing(self)}: aggregate all afresh")
+        done = {}
+        for name, own, sides in each_question(list(self), sources, options):
+            if name in asked or any(sides.values()):
+                batch = tables if name in asked else None
+                done[name] = getattr(self[name], verb)(batch, model=model, **keywords | sides | {"options": own})
+        if not done:
+            raise InputError("there is nothing to add: give labels, gold or items for one of the questions")
+        return done
+
+
+def each_question(
+    names: Sequence[str], sources: Mapping[str, Any], options: ReadOptions
+) -> Iterator[tuple[str, ReadOptions, dict[str, Any]]]:
+    """Each question, with the options that read it alone, and its part of each source beside the labels."""
+    tables = {role: open_all(source, role, options) for role, source in sources.items()}
+    for name in names:
+        sides = {role: for_question(own, role, name, names, options) for role, own in tables.items()}
+        yield name, replace(options, question=name, suffixed=True), sides
+
+
+def as_arrow(table: pd.DataFrame) -> pa.Table:
+    """A result's table to write. A column in which questions have values of different types becomes text."""
+    table = table.reset_index(drop=table.index.name is None)
+    mixed = [name for name in table if table[name].dtype == object and table[name].dropna().map(type).nunique() > 1]
+    return pa.Table.from_pandas(table.astype(dict.fromkeys(mixed, "string")), preserve_index=False)
+
+
+def _by_item(labels: pd.DataFrame) -> pd.DataFrame:
+    return labels.set_index("item") if "item" in labels else labels
+
+
+def _stacked(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    import pandas as pd
+
+    # A class called 1 stays 1 beside another question's ratings.
+    alike = len({str(own["label"].dtype) for own in tables.values() if "label" in own}) < 2
+    each = {name: own if alike or "label" not in own else own.astype({"label": object}) for name, own in tables.items()}
+    return pd.concat(each, names=["question"]).reset_index("question")
+
+
+def _listed(tables: Mapping[str, pd.DataFrame | None]) -> pd.DataFrame | None:
+    present = {name: own for name, own in tables.items() if own is not None}
+    return _stacked(present).reset_index(drop=True) if present else None
