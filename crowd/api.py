@@ -18,7 +18,7 @@ from .methods.catalogue import model_named
 from .methods.runner import Settings
 from .output.saved_fit import question_folder, read_fit, read_questions
 from .questionnaire import Questionnaire, each_question
-from .reading import ReadOptions, kind_in, open_all, questions_in, read, read_answers
+from .reading import ReadOptions, chosen_among, kind_in, open_all, questions_in, read, read_answers
 
 
 def aggregate(
@@ -66,10 +66,8 @@ def aggregate(
     with arrow_threads(settings.n_jobs):
         tables = open_all(labels, "labels", options)
         names = questions_in(tables, options)
-    if len(names) < 2:
-        return _result(
-            tables, sources, replace(options, question=names[0] if options.question else None), chosen, settings, inputs
-        )
+    if len(names) < 2 or options.question is not None:
+        return _result(tables, sources, chosen_among(tables, names, options), chosen, settings, inputs)
     results = {}
     for name, own, sides in each_question(names, sources, options):
         try:

@@ -18,7 +18,7 @@ from .methods.runner import REMEMBERED, Settings
 from .reading import ReadOptions
 
 SOURCES = ("items", "gold", "workers", "predictions")
-READING = tuple(field.name for field in fields(ReadOptions) if field.name != "suffixed")
+READING = tuple(field.name for field in fields(ReadOptions) if field.name not in ("suffixed", "among"))
 RUNNING = tuple(field.name for field in fields(Settings))
 
 

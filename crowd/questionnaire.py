@@ -146,7 +146,7 @@ class Questionnaire(Mapping[str, Result]):
         write_page(Path(path), render_questions(self.summary, pages))
 
     def _with_gold(self, gold: Any, action: Callable[[Result, Any], Any]) -> dict[str, Any]:
-        options, done = ReadOptions(), {}
+        options, done = ReadOptions(suffixed=True), {}
         tables = open_all(gold, "gold", options)
         for name, own in self.items():
             try:
@@ -181,8 +181,8 @@ def each_question(
     """Each question, with the options that read it alone, and its part of each source beside the labels."""
     tables = {role: open_all(source, role, options) for role, source in sources.items()}
     for name in names:
-        sides = {role: for_question(own, role, name, names, options) for role, own in tables.items()}
-        yield name, replace(options, question=name, suffixed=True), sides
+        alone = replace(options, question=name, suffixed=True, among=names)
+        yield name, alone, {role: for_question(own, role, name, names, alone) for role, own in tables.items()}
 
 
 def as_arrow(table: pd.DataFrame) -> pa.Table:

@@ -10,13 +10,14 @@ from .assemble_answers import read_answers
 from .kinds import kind_in
 from .notes import describe
 from .options import ReadOptions
-from .questions import for_question, open_all, questions_in
+from .questions import chosen_among, for_question, open_all, questions_in
 
 __all__ = [
     "ReadOptions",
     "describe",
     "kind_in",
     "open_all",
+    "chosen_among",
     "for_question",
     "questions_in",
     "read",

@@ -8,12 +8,14 @@ import pyarrow as pa
 
 from ..data.arrow import strings, take, to_arrow
 from ..data.dataset import Dataset
+from ..errors import NothingToScore
 from .column import stack
 from .formats.sources import read_each
 from .layouts.side_tables import read_gold_rows
 from .merging.spellings import class_key
 from .notes import Notes
 from .options import DEFAULTS, ReadOptions
+from .questions import resumed, scoped
 
 
 def read_gold(source: Any, dataset: Dataset, options: ReadOptions = DEFAULTS) -> pa.Table:
@@ -23,7 +25,9 @@ def read_gold(source: Any, dataset: Dataset, options: ReadOptions = DEFAULTS) ->
     none of its classes, and ``answer``, the label as typed. The schema's metadata holds under ``notes`` the JSON of
     what was left out, for ``describe``.
     """
-    notes = Notes()
+    notes, source = Notes(), scoped(source, "gold", resumed(options, dataset.notes))
+    if source is None:
+        raise NothingToScore("the gold is all about other questions: give gold for this one")
     parts = read_each(source, "gold", options, notes, lambda table: read_gold_rows(table, options, notes))
     matched = [part.known(dataset.items) for part in parts]
     notes.counts["gold_for_unknown_items"] += sum(unknown for _, unknown in matched)

@@ -24,6 +24,7 @@ from .merging.repeats import combine
 from .merging.spellings import Classes, lookalikes
 from .notes import Notes
 from .options import DEFAULTS, ReadOptions
+from .questions import remembered, resumed, scoped
 from .table import Table
 
 NO_CODES = np.zeros(0, np.int32)
@@ -59,8 +60,10 @@ def read_batch(
     """
     notes = Notes()
     old = onto or NOTHING
+    options = resumed(options, old.notes)
 
     def each(source: Any, role: str, extract: Callable[..., Any], *arguments: Any) -> list[Any]:
+        source = scoped(source, role, options)
         return [] if source is None else read_each(source, role, options, notes, lambda t: extract(t, *arguments))
 
     def known(facts: Iterable[Facts], ids: Ids, count_unknown_as: str = "") -> list[Facts]:
@@ -71,7 +74,7 @@ def read_batch(
     # With an items file, the text and topic flags are about that file.
     own = options if items is None else replace(options, text_column=None, topic_column=None)
     batch = reconciled([part for parts in each(labels, "labels", read_judgments, own, notes) for part in parts], notes)
-    if not len(batch.item) and onto is None:
+    if not len(batch.item) and (onto is None or (options.question and labels is not None)):
         raise no_judgments(labels, notes)
     listed = each(items, "items", read_items, options)
     predicted = each(predictions, "predictions", read_predictions, options, notes)
@@ -112,7 +115,10 @@ def read_batch(
         role for role in ("item", "worker", "label") if role not in notes.textual and (not onto or role in old.integers)
     ]
     integers = tuple(role for role in roles if whole_numbers(getattr(dataset, f"{role}s")))
-    return replace(dataset, notes=_account(dataset, classes, notes), integers=integers), [batch.item.names, *more_items]
+    return replace(dataset, notes=_account(dataset, classes, notes) | remembered(options), integers=integers), [
+        batch.item.names,
+        *more_items,
+    ]
 
 
 def whole_numbers(names: pa.Array) -> bool:

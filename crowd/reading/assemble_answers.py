@@ -31,6 +31,7 @@ from .merging.ids import Ids
 from .merging.spellings import Classes
 from .notes import Notes
 from .options import ReadOptions
+from .questions import remembered, resumed, scoped
 
 NONE = strings([])
 
@@ -45,8 +46,10 @@ def read_answers(
     if options.repeats and kind != "rating":
         raise InputError(f"--repeats goes with labels and ratings, and not with the kind {kind}: leave it out")
     old = onto or Answers(kind, NONE, NONE, NONE, {})
+    options = resumed(options, old.notes)
 
     def each(source: Any, role: str, extract: Any, own: ReadOptions = options) -> list[Any]:
+        source = scoped(source, role, options)
         return (
             [] if source is None else read_each(source, role, options, notes, lambda table: extract(table, own, notes))
         )
@@ -104,7 +107,7 @@ def read_answers(
     roles = [role for role in ("item", "worker") if role not in notes.textual and (not onto or role in old.integers)]
     integers = [role for role in roles if whole_numbers(getattr(answers, NAMES[role]))]
     named = [batch.item.names, *(part.names for part in listed)]
-    said = notes.as_json(merged_spellings=merged)
+    said = notes.as_json(merged_spellings=merged) | remembered(options)
     return replace(answers, notes=said, integers=integers, repeats=options.repeats or old.repeats), named
 
 

@@ -42,7 +42,7 @@ def kind_of_table(table: Table, options: ReadOptions, has_texts: bool) -> str:
         return "label"
     if found.ends is not None and _are_offsets(table, found, found.ends, has_texts):
         return "span"
-    asked = [own for own in found.questions if options.question in (None, own.name)]
+    asked = found.asked(options)
     answers = (table[own.column] if own.rows is None else table[own.column][own.rows].pruned() for own in asked)
     kinds = {found.layout.kind, *(_kind_of_cells(own.names, found.layout) for own in answers)}
     return next((kind for kind in ("span", "multi", "rating") if kind in kinds), "label")
@@ -68,6 +68,11 @@ def _kind_of_cells(names: pa.Array, layout: Layout) -> str:
     separator = layout.separator
     if len(names) <= LOOKED_AT and any(_reordered(names.to_pylist(), mark) for mark in ",;"):
         return "multi"
+    if layout.platform in ("Qualtrics", "Toloka") and len(names) <= LOOKED_AT:
+        # These put commas between the choices of a multi-select answer.
+        alone = set(names.to_pylist())
+        if any("," in text and set(text.split(",")) <= alone for text in alone):
+            return "multi"
     texts = names.filter(pc.match_substring_regex(names, r"^[\[{]|[|\n#]"))[:LOOKED_AT].to_pylist()
     if not texts:
         return "label"

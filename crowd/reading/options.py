@@ -20,6 +20,7 @@ class ReadOptions:
         question_column: The column that says which question each row answers.
         question: The only question to read.
         suffixed: Whether its items are called ``<item>:<question>``, as where it is one of several in a result.
+        among: All the questions that the sources may speak of.
         worker_per_file: True where each file holds one worker's answers, who is then named after it.
         blank: What stands for no answer, beside an empty cell. With None, -1 does in a wide table of rules.
         text_column, topic_column: Columns of the items file, or of the labels file where there is no items file.
@@ -49,6 +50,7 @@ class ReadOptions:
     worker_per_file: bool = False
     blank: str | int | Sequence[str | int] | None = None
     suffixed: bool = False
+    among: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if self.kind not in (None, *KINDS):

@@ -1,7 +1,8 @@
 """Sources that hold several questions, as each question sees them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,18 +31,32 @@ def questions_in(tables: Sequence[Table], options: ReadOptions, known: Sequence[
     """The questions that the tables declare, or answer among the ``known``, in order."""
     found = read_each(tables, "labels", options, Notes(), lambda table: _asked(table, options), release=False)
     names = list(dict.fromkeys(name for own in found for name, declared in own if declared or name in known))
-    if options.question is not None:
-        wanted = [name for own in found for name, _ in own if headings.key(options.question) in _keys(name)]
-        if not wanted:
-            raise InputError(f"there is no question {options.question!r} among {headings.listing(names) or 'none'}")
-        return [options.question if options.question in wanted else wanted[0]]
     for table, own in zip(tables, found, strict=True):
         if (len(names) > 1 or known) and not any(name in names for name, _ in own):
             raise table.error(
                 f"it does not say which of {headings.listing(known or names)} it answers: "
-                "name its columns, or aggregate it apart"
+                "give --label-column or --question-column, or aggregate it apart"
             )
     return names
+
+
+def chosen_among(tables: Sequence[Table], names: list[str], options: ReadOptions) -> ReadOptions:
+    """The options for reading one question: the one that the user named, or the only one."""
+    if options.question is None:
+        # Gold may speak of the columns that were not chosen.
+        others = (
+            [table.header[c] for table in tables for c in table.others()] if len(options.label_columns) == 1 else []
+        )
+        others = [
+            name
+            for name in others
+            if not headings.is_a(headings.ITEM + headings.WORKER + headings.GOLD + headings.LABEL, name)
+        ]
+        return replace(options, among=list(dict.fromkeys(others)))
+    wanted = [name for name in names if name == options.question or headings.key(options.question) in _keys(name)]
+    if not wanted:
+        raise InputError(f"there is no question {options.question!r} among {headings.listing(names) or 'none'}")
+    return replace(options, question=options.question if options.question in wanted else wanted[0], among=names)
 
 
 def for_question(tables: Sequence[Table], role: str, question: str, every: Sequence[str], options: ReadOptions) -> Any:
@@ -54,6 +69,28 @@ def for_question(tables: Sequence[Table], role: str, question: str, every: Seque
         return list(tables) or None
     views = (_view(table, role, question, every, options) for table in tables)
     return [view for view in views if view is not None] or None
+
+
+def resumed(options: ReadOptions, notes: Mapping[str, Any]) -> ReadOptions:
+    """With the question that the data set of these ``notes`` was read for, if it was one of several."""
+    if options.question is not None or "question" not in notes:
+        return options
+    kept = notes["question"]
+    return replace(options, **kept | {"question_column": options.question_column or kept["question_column"]})
+
+
+def remembered(options: ReadOptions) -> dict[str, Any]:
+    """What ``resumed`` needs in the notes."""
+    kept = {name: getattr(options, name) for name in ("question", "question_column", "suffixed")}
+    return {"question": kept | {"among": list(options.among)}} if options.among and options.question else {}
+
+
+def scoped(source: Any, role: str, options: ReadOptions) -> Any:
+    """A source beside the labels, without what it says of other questions than the one being read."""
+    question = options.question or next(iter(options.label_columns), None)
+    if source is None or question not in options.among or role == "labels":
+        return source
+    return for_question(open_all(source, role, options), role, str(question), options.among, options)
 
 
 def _asked(table: Table, options: ReadOptions) -> list[tuple[str, bool]]:
@@ -75,32 +112,30 @@ def _view(table: Table, role: str, question: str, every: Sequence[str], options:
     # Of two questions that both end an id, the longer is meant.
     ends, owner = sorted(every, key=len), np.full(len(ids), -1)
     for number, name in enumerate(ends):
-        owner[ids.where(lambda names, name=name: pc.ends_with(names, f":{name}"))] = number  # type: ignore[misc]
-    bare, asked = (owner < 0) & ~ids.blank(), table.called(options.question_column or "question")
+        owner[ids.where(partial(pc.ends_with, pattern=f":{name}"))] = number
+    own, asked = (owner < 0) & ~ids.blank(), table.called(options.question_column or "question")
     columns = {name: c for name in every for c in table.others(item) if _keys(header[c])[1] == _keys(name)[1]}
-    own = bare
-    if asked not in (None, item) and (role != "items" or table[asked].among(*map(str.lower, every)).any()):
-        own = bare & table[asked].among(question.lower())
+    if asked is not None and asked != item and (known := table[asked].among(*map(str.lower, every))).any():
+        table.refuse(own & ~known & (role != "items"), f"the question is none of {headings.listing(every)}: correct it")
+        own &= table[asked].among(question.lower()) | ~known
         header[asked] = ""
-    elif role == "gold" and columns:
-        own = bare & (question in columns)
+    elif role == "gold" and (question in columns or (columns and options.suffixed)):
+        own &= question in columns
         header = ["item" if c == item else "gold" if c == columns.get(question) else "" for c in range(len(header))]
-    elif role != "items" and (owner < 0).all():
-        raise table.error(
-            f"it does not say which question each row is about: "
-            f"write ids such as {headings.listing([f'<item>:{question}'])}"
-            ", or add a column question"
-        )
-    elif role != "items":
-        own = np.zeros_like(bare)
+    elif role != "items" and options.suffixed:
+        if (owner < 0).all():
+            way_out = f"write ids such as {headings.listing([f'<item>:{question}'])}, or add a column question"
+            raise table.error(f"it does not say which question each row is about: {way_out}")
+        own[:] = False
     kept = own | (owner == ends.index(question))
     if not kept.any():
         return None
-    named = Column.of(pc.if_else(to_arrow(own), suffixed(ids, question).values(), ids.values()))
+    bare = pc.if_else(to_arrow(own), ids.values(), pc.utf8_slice_codeunits(ids.values(), 0, -len(question) - 1))
+    named = suffixed(Column.of(bare), question) if options.suffixed else Column.of(bare)
 
     def load(wanted: list[int]) -> list[Column]:
         table.load(wanted)
         each = (named if column == item else table[column] for column in wanted)
-        return [replace(own.blanked(~kept), raw=own.verbatim.blanked(~kept)) for own in each]
+        return [replace(one.blanked(~kept), raw=one.verbatim.blanked(~kept)) for one in each]
 
     return Table(table.name, header, load, table.first_row)

@@ -31,6 +31,7 @@ class Table:
         numeric: The columns that hold numbers rather than text, in a table that was passed in memory.
         added, parts: The columns made from others, and for each of those others, the columns that now stand for it.
         platform: The export that the table was gathered from, if it was.
+        scope: The job or workflow that its items and questions belong to, if the export says.
         flags_used: Whether the flags that name columns were about that export, and not about this table.
     """
 
@@ -44,7 +45,7 @@ class Table:
         self.added: dict[int, Column] = {}
         self.parts: dict[int, list[int]] = {}
         self.platform: str | None = None
-        self.flags_used = False
+        self.flags_used, self.scope = False, ""
         self._load = load
         self._loaded: dict[int, Column] = {}
 

@@ -95,3 +95,44 @@ def test_the_numbered_answers_of_a_hit_are_one_question_if_they_share_classes():
     both = ["q1", "q2"]
     assert aggregate(hit | {"Answer.q2": ["b", "b"]}, label_column=both).kind == "label"
     assert aggregate(hit | {"Answer.q2": ["x", "y"]}, label_column=both).kind == "questions"
+
+
+def test_one_question_alone_takes_nothing_of_the_others(table, result, tmp_path):
+    long = table.melt(["item", "worker"], var_name="question", value_name="label")
+    gold = {"item": ["i0", "i1"], "question": ["tags", "pet"], "label": ["dog", "cat"]}
+    for alone in (
+        aggregate(long, gold=gold, question_column="question", question="pet"),
+        aggregate(table, gold=gold, label_column="pet"),
+        aggregate(table, gold={"i0:tags": "dog", "i1:pet": "cat"}, label_column="pet"),
+    ):
+        assert alone.labels.index[alone.labels.confidence == 1].tolist() == ["i1"]
+    aggregate(long[::2], question_column="question", question="pet").save(tmp_path / "out")
+    assert load(tmp_path / "out").update(long).summary["judgments"] == 120
+    assert len(result["pet"].update(table.assign(worker="new"), label_column="pet").labels) == 40
+    assert result["pet"].evaluate(gold)["items"].tolist() == [1, 1]
+    with pytest.raises(InputError, match="--question-column"):
+        aggregate(long)
+    with pytest.raises(InputError, match="row 2: the question is none of"):
+        result.update(gold=gold | {"question": ["tags", "pets"]})
+    assert (
+        list(
+            aggregate(
+                long.assign(question=long.question.where(long.worker > "u", long.question.str.upper())),
+                question_column="question",
+            )
+        )
+        == NAMES
+    )
+
+
+def test_files_of_different_jobs_are_not_merged():
+    def job(workflow):
+        return {
+            "subject_ids": [1],
+            "user_name": ["u"],
+            "workflow_id": [workflow],
+            "annotations": ['[{"task": "T0", "value": "Yes"}]'],
+        }
+
+    with pytest.raises(InputError, match="different jobs"):
+        aggregate([pd.DataFrame(job(1)), pd.DataFrame(job(2))])

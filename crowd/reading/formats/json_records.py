@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import InputError
-from ..headings import is_header
+from ..headings import is_header, listing
 from ..layouts.exports import label_studio, sagemaker
 from ..layouts.unpacking import answer_text
 from ..table import Table, from_columns
@@ -79,7 +79,13 @@ def _from_nested(name: str, mapping: Mapping[Any, Any]) -> Table:
     rows = [(judge, item, answer_text(own)) for judge, answers in mapping.items() for item, own in answers.items()]
     # With more judges than items, it may well be the other way round, and the user must say.
     header = ["worker", "item"] if len(mapping) <= len(inner) else ["outer key", "inner key"]
-    return from_columns(name, [*header, "label"], lambda column: [row[column] for row in rows], None)
+    table = from_columns(name, [*header, "label"], lambda column: [row[column] for row in rows], None)
+    if header[0] == "worker":
+        table.remarks.append(
+            f"{name}: the workers are {listing(map(str, mapping), 3)}. If those are items, "
+            "give --item-column worker --worker-column item."
+        )
+    return table
 
 
 def _is_nested(mapping: Mapping[Any, Any]) -> bool:

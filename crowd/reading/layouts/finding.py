@@ -45,6 +45,14 @@ class Found(NamedTuple):
     ends: tuple[int, int] | None
     questions: list[Question]
 
+    def asked(self, options: ReadOptions) -> list[Question]:
+        """The questions to read. A table's only answers are to the question at hand, unless named as another's."""
+        return [
+            own
+            for own in self.questions
+            if options.question in (None, own.name) or not (own.declared or own.name in options.among)
+        ]
+
 
 def columns_of(table: Table, options: ReadOptions) -> Found | None:
     """The columns that hold the judgments, or None if the table is wide."""
@@ -174,13 +182,22 @@ def _questions(
         return [Question(name, column, None, declared) for name, column in zip(names, labels, strict=True)]
     for column in labels:
         table.refuse(asked.blank() & ~table[column].blank(), "the question is blank: fill it in or delete the row")
-    each = sorted(set(asked.pruned().names.to_pylist()) - {"", options.question_column})
+    spellings = sorted(set(asked.pruned().names.to_pylist()) - {"", options.question_column})
+    each = (
+        sorted(
+            {
+                own.lower(): own for own in (*spellings, *options.among) if own.lower() in map(str.lower, spellings)
+            }.values()
+        )
+        if len(spellings) <= 4 * MOST_QUESTIONS
+        else spellings
+    )
     if len(each) > MOST_QUESTIONS:
         raise table.error(
             f"it would hold {len(each):,} questions, over {MOST_QUESTIONS}: if they are items, give --item-column"
         )
     return [
-        Question(own + f".{name}" * (len(labels) > 1), column, asked.equals(own))
+        Question(own + f".{name}" * (len(labels) > 1), column, asked.among(pc.utf8_lower(scalar(own)).as_py()))
         for own in each
         for name, column in zip(names, labels, strict=True)
     ]

@@ -33,6 +33,10 @@ class Judgments:
     aliases: dict[str, str] = field(default_factory=dict)
     """From an export that has them: each judgment's own id, and other names of the workers."""
 
+    scope: str = ""
+    per_file: bool = False
+    """The job that the answers belong to, and whether the worker is named after the file."""
+
     @classmethod
     def stacked(cls, parts: Sequence[Judgments]) -> Judgments:
         return cls(

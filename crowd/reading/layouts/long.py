@@ -29,7 +29,7 @@ def read_judgments(table: Table, options: ReadOptions, notes: Notes) -> list[Jud
         answers = set(labels or table.others(*layout.item or [0]))
         _note_types(table, notes, item=set(layout.item or [0]), worker={-1}, label=answers)
         return [read_wide(table, layout, labels, options, notes)]
-    questions = [own for own in found.questions if options.question in (None, own.name)]
+    questions = found.asked(options)
     if len(questions) > 1 and not options.label_columns[1:]:
         raise table.error(
             f"it holds several questions ({headings.listing(own.name for own in questions)}): name one with --question"
@@ -56,6 +56,10 @@ def _refuse_crowding(table: Table, found: Found, part: Judgments, options: ReadO
     """The column that was taken for the item may be the question, or the batch."""
     rows, items, workers = len(part.item), len(part.item.names), len(part.worker.names)
     told = options.item_column or options.repeats or options.kind in ("multi", "span")
+    asked = None if found.layout.platform or options.question_column or options.repeats else table.called("question")
+    other = asked is not None and asked not in (*found.items, *found.labels, *found.texts)
+    if other and table[asked or 0].varies_within(joined_ids([table[found.items[0]], table[found.worker]])):
+        raise table.error("workers answer several questions about an item: give --question-column question")
     if told or rows < items * min(20, REPEATS * workers):
         return
     meetings = len(np.unique(part.item.codes[:SAMPLE] * np.int64(workers) + part.worker.codes[:SAMPLE]))
@@ -151,7 +155,8 @@ def _judgments(
         gold.append(Facts.beside(table, item, answers, counted & ~several))
     if layout.is_gold is not None and layout.is_gold.any():
         gold.append(Facts.beside(table, item, label, kept & layout.is_gold))
-    more: dict[str, Any] = {"gold": gold, "places": places, "source": table.name}
+    more: dict[str, Any] = {"gold": gold, "places": places, "source": table.name, "scope": layout.scope or table.scope}
+    more["per_file"] = options.worker_per_file or layout.worker_per_file
     if layout.keys is not None:
         more["keys"] = table[layout.keys][kept]
     if layout.aliases is not None:
@@ -160,7 +165,8 @@ def _judgments(
         return Judgments(item, worker, label, **more)
     empty = how_many(counted & no_item & no_worker)
     notes.left_out["empty row"] += empty
-    notes.left_out["blank label"] += how_many(counted & ~kept) - empty
+    # In a gathered table, a blank is a question that the worker was not asked.
+    notes.left_out["blank label"] += (how_many(counted & ~kept) - empty) * (table.platform is None)
     # Items stay listed though all their rows were left out, if a row of data names them.
     listed = np.zeros(len(item.names), bool)
     listed[item.codes[data & ~no_item]] = True

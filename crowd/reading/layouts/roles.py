@@ -33,6 +33,7 @@ class Layout:
         blank_is_none: Whether a blank among options or spans says that none applies, and is not a question unasked.
             None says so of spans alone.
         worker_per_file: Whether the worker is the file's name.
+        scope: What all the rows ask, where another file may ask something else of the same items.
         keys, aliases: The columns of each judgment's own id, and of another name for its worker.
     """
 
@@ -54,6 +55,7 @@ class Layout:
     worker_per_file: bool = False
     keys: int | None = None
     aliases: int | None = None
+    scope: str = ""
 
 
 def prefixed(table: Table, prefix: str) -> list[int]:

@@ -16,6 +16,8 @@ from ..notes import Notes
 
 def reconciled(parts: Sequence[Judgments], notes: Notes) -> Judgments:
     """The judgments of all the parts, with those that two exports hold counted once."""
+    _refuse_other_jobs([part for part in parts if part.scope])
+    _refuse_one_shared_annotator([part for part in parts if part.per_file], "name each file after its worker")
     exports = [part for part in parts if part.keys is not None]
     if len({part.source for part in exports}) < 2:
         return Judgments.stacked(parts)
@@ -28,7 +30,7 @@ def reconciled(parts: Sequence[Judgments], notes: Notes) -> Judgments:
         )
         for part in exports
     ]
-    _refuse_one_shared_annotator(exports)
+    _refuse_one_shared_annotator(exports, "give --worker-per-file")
     whole, keys = Judgments.stacked(exports), stack([part.keys for part in exports if part.keys is not None])
     rows = np.column_stack([own.codes for own in (whole.item, whole.worker, whole.label, keys)])
     kept = keys.blank()
@@ -38,7 +40,19 @@ def reconciled(parts: Sequence[Judgments], notes: Notes) -> Judgments:
     return Judgments.stacked([once, *(part for part in parts if part.keys is None)])
 
 
-def _refuse_one_shared_annotator(exports: Sequence[Judgments]) -> None:
+def _refuse_other_jobs(parts: Sequence[Judgments]) -> None:
+    """The same id in two jobs is another item, or another question."""
+    seen: dict[str, Judgments] = {}
+    for part in parts if len({part.scope for part in parts}) > 1 else ():
+        for item in part.item.names.to_pylist():
+            if (first := seen.setdefault(item, part)).scope != part.scope:
+                raise InputError(
+                    f"{first.source} and {part.source} both have the item {listing([item])}, but belong to different "
+                    f"jobs ({listing([first.scope, part.scope])}): aggregate them apart"
+                )
+
+
+def _refuse_one_shared_annotator(exports: Sequence[Judgments], way_out: str) -> None:
     """People who each run their own server are all its annotator 1."""
     alone = [part for part in exports if len(part.worker.names) == 1]
     answers = [dict(zip(*(own.values().to_pylist() for own in (part.item, part.label)), strict=True)) for part in alone]
@@ -48,5 +62,5 @@ def _refuse_one_shared_annotator(exports: Sequence[Judgments]) -> None:
             raise InputError(
                 f"{one.source} and {other.source} each have only the annotator "
                 f"{listing(one.worker.names.to_pylist())}, with different answers: "
-                "give --worker-per-file if they are different people, or else only the later file"
+                f"{way_out} if they are different people, or else give only the later file"
             )

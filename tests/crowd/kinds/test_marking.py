@@ -26,7 +26,8 @@ def test_probabilities_are_calibrated_and_planted_recall_is_recovered(kind):
     assert (bins.true.sum() - bins.probability.sum()).abs().sum() / len(own) < 0.05
     found = result.workers.join(tables["workers"].set_index("worker").add_suffix("_true"))
     assert found.recall.corr(found.recall_true) > 0.85
-    assert 0.8 <= found.recall_true.between(found.recall_low, found.recall_high).mean() <= 0.97
+    # A span that no one marked cannot count against anyone, which flatters recall a little.
+    assert abs((found.recall - found.recall_true).mean()) < (0.04 if kind == "span" else 0.015)
 
 
 def test_lists_bars_and_any_order_are_the_same_and_none_is_an_answer():

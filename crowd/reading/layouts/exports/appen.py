@@ -12,7 +12,11 @@ OWN = {
 
 def layout(table: Table) -> Layout | None:
     item, worker = table.called("_unit_id"), table.called("_worker_id")
-    if item is None or worker is None or not ("_unit_id" in table.header or table.called("_tainted") is not None):
+    if (
+        item is None
+        or worker is None
+        or not (table.header[item].startswith("_") or table.called("_tainted") is not None)
+    ):
         return None
     keys = {column: key(table.header[column]) for column in table.others() if table.header[column][0] != "_"}
     gold = {column: other for column in keys for other in keys if keys[other] == keys[column] + "gold"}

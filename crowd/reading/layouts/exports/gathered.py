@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
+from ....errors import InputError
 from ...table import Table, from_columns
 from ..roles import Layout, prefixed
 from ..unpacking import answer_text
@@ -23,6 +24,8 @@ class Response(NamedTuple):
 def gathered(name: str, platform: str, responses: Iterable[Response]) -> Table:
     rows = list(responses)
     questions = list({question: None for row in rows for question in row.answers})
+    if not questions:
+        raise InputError(f"{name}: this {platform} export holds no answers: export it again once there are some")
 
     def column(at: int) -> list[Any]:
         if at < len(OWN):

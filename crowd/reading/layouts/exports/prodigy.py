@@ -37,6 +37,7 @@ def _told_apart(table: Table, layout: Layout) -> Layout:
     if options is not None:
         names.append(table[options].renamed(strings([_option_ids(own) for own in table[options].names.to_pylist()])))
     asked = next((own for own in names if own.varies_within(item) and len(own.names) <= MOST_QUESTIONS), None)
+    layout = replace(layout, scope=" ".join(own.at(0) for own in names if len(own.names) == 1))
     if asked is not None:
         layout = replace(layout, question=asked.renamed(strings([own or "other" for own in asked.names.to_pylist()])))
     if task is None or layout.worker is None:

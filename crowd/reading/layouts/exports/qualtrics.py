@@ -28,10 +28,10 @@ def reshape(table: Table, options: ReadOptions) -> Table | None:
         return None
     ids = table[respondent].values().to_pylist()
     filled = [row for row, own in enumerate(ids) if own]
-    if not filled or headings.key(ids[filled[0]]) != "responseid":
+    coded = len(filled) > 1 and "importid" in ids[filled[1]].lower()
+    if not coded and not (filled and headings.key(ids[filled[0]]) == "responseid"):
         return None
     table.load(range(len(table.header)))
-    coded = len(filled) > 1 and "importid" in ids[filled[1]].lower()
     rows, named = filled[1 + coded :], [table.given(name, "--label-column") for name in options.label_columns]
     columns = [c for c in table.others() if headings.key(table.header[c]) not in OWN]
     if coded:

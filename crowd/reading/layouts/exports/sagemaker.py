@@ -24,7 +24,19 @@ def is_response(records: Sequence[Any]) -> bool:
 
 def read(name: str, files: Iterable[tuple[Path, Sequence[Any]]]) -> Table:
     """From each file's path and records. Consolidation requests and Augmented AI's outputs name their own items."""
-    return gathered(name, "SageMaker", (own for path, records in files for own in _responses(path, records)))
+    files = list(files)
+    jobs = {
+        str(path.resolve()).partition("worker-response")[0]
+        for path, _ in files
+        if "worker-response" in path.resolve().parts
+    }
+    if len(jobs) > 1:
+        raise InputError(
+            f"{name} holds several jobs, each with its own line numbers: aggregate each job's folder apart"
+        )
+    table = gathered(name, "SageMaker", (own for path, records in files for own in _responses(path, records)))
+    table.scope = "".join(jobs)
+    return table
 
 
 def _responses(path: Path, records: Sequence[Any]) -> Iterator[Response]:

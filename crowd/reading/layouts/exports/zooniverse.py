@@ -39,6 +39,7 @@ def reshape(table: Table) -> Table | None:
         for code, item, flow, *users in zip(table[packed].codes[data].tolist(), *columns, strict=True)
     )
     result = gathered(table.name, "Zooniverse", responses)
+    result.scope = "" if workflow is None or several else f"workflow {table[workflow].at(int(data.argmax()))}"
     result.remarks += [
         f"{table.name}: drawings are not read, and so neither is {headings.listing(sorted(drawn))}."
     ] * bool(drawn)
