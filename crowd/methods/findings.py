@@ -36,12 +36,12 @@ def scale_findings(data: Coded) -> list[str]:
     except pa.ArrowInvalid:
         return []
     rank, item = np.argsort(np.argsort(values))[crowd.label[:SAMPLE]], crowd.item[:SAMPLE]
-    # Each item's first and last worker, beside workers of two different items.
-    firsts = np.flatnonzero(np.diff(item, prepend=-1))
-    one, other = rank[firsts], rank[np.append(firsts[1:], len(item)) - 1]
-    near, far = (gaps[gaps > 0] for gaps in (np.abs(one - other), np.abs(one - np.roll(other, len(other) // 2))))
+    # Two workers of one item, beside two of different items.
+    apart = np.random.default_rng(0).permutation(rank)
+    gaps = np.abs(np.diff(rank))[np.diff(item) == 0], np.abs(rank - apart)
+    near, far = (own[own > 0] for own in gaps)
     scale = len(values) > 2 and min(len(near), len(far)) > 0
-    scale = scale and near.mean() + 2 * far.std() / np.sqrt(len(near)) < 0.9 * far.mean()
+    scale = scale and near.mean() + 2 * far.std() / np.sqrt(len(near)) < 0.97 * far.mean()
     return ["The labels look like points on a scale. If they are, --kind rating is more accurate."] * bool(scale)
 
 

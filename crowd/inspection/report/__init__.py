@@ -81,10 +81,15 @@ def render_questions(summary: dict[str, Any], pages: dict[str, str]) -> str:
 
 
 def filled(template: str, **values: Any) -> str:
-    text, style, script = ((files(__name__) / name).read_text("utf-8") for name in (template, "page.css", "page.js"))
+    def text(name: str) -> str:
+        return (files(__name__) / name).read_text("utf-8")
+
+    style, script = text("page.css"), text("page.js")
     values |= {"script": script, "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
-    return environment.from_string(text).render(generator=GENERATOR, style=style, **values)
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(text), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    return environment.get_template(template).render(generator=GENERATOR, style=style, **values)
 
 
 def picture(draw: Callable[[Any], object], width: float, height: float) -> str:

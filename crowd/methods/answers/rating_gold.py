@@ -8,12 +8,15 @@ from ...errors import InputError
 from .task import Task
 
 
-def correction(task: Task, mean: np.ndarray, variance: np.ndarray, fence: dict[str, float]) -> np.ndarray | None:
-    """What random gold teaches of the ``(items,)`` estimates, for ``corrected``. None without such gold."""
+def correction(task: Task, mean: np.ndarray, variance: np.ndarray, ends: tuple[float, float]) -> np.ndarray | None:
+    """What random gold teaches of the ``(items,)`` estimates, for ``corrected``. None without such gold.
+
+    Gold beyond the ``ends`` is an error.
+    """
     gold, said = task.data.gold, task.settings.gold_is
     if gold is None or not (rated := ~np.isnan(mean[gold["item"]])).any():
         return None
-    off_scale = gold["value"][(gold["value"] < fence["lowest"]) | (gold["value"] > fence["highest"])]
+    off_scale = gold["value"][(gold["value"] < ends[0]) | (gold["value"] > ends[1])]
     if len(off_scale):
         raise InputError(
             f"the gold rating {off_scale[0]:g} is far off the workers' scale: correct it, or delete its row"
@@ -33,7 +36,8 @@ def correction(task: Task, mean: np.ndarray, variance: np.ndarray, fence: dict[s
     covariance = np.linalg.inv(terms.T @ terms / noise + np.eye(2) / (tuning.GOLD_SLACK * spread) ** 2)
     line = covariance @ terms.T @ error / noise
     # What chance could explain is not corrected (positive-part shrinkage), since such a correction only adds noise.
-    shift, tilt = line * (1 - tuning.GOLD_SURPRISE * covariance.diagonal() / (line**2 + 1e-300)).clip(0) + 0.0
+    chance = tuning.GOLD_SURPRISE * covariance.diagonal()
+    shift, tilt = line * (1 - chance / np.maximum(line**2, chance)) + 0.0
     overrule = " If they were picked, say --gold-is picked." * (said == "auto")
     task.remarks.append(f"{given} count as a random sample, and move the mean rating by {shift:+.3g}.{overrule}")
     return np.array([centre, shift, max(tilt / spread, -1), (noise + np.trace(covariance)) / own])

@@ -55,7 +55,10 @@ def infer(task: Task) -> AnswerFit:
     workers |= {"voice": voice, "wild": np.bincount(worker, wild, len(voice)).astype(int)}
     mean, variance = _weighed(rows, workers, learned, len(data.items))
     ends = np.array([rows["value"].min(), rows["value"].max()])
-    learned["gold"] = held.learned["gold"] if held else rating_gold.correction(task, mean, variance, screen["fence"])
+    # A crowd's free numbers may all be far from the truth, but gold cannot be far off a scale whose points recur.
+    bounded = not logs and 4 * len(points) <= len(item)
+    limits = (screen["fence"]["lowest"], screen["fence"]["highest"]) if bounded else (-np.inf, np.inf)
+    learned["gold"] = held.learned["gold"] if held else rating_gold.correction(task, mean, variance, limits)
     if learned["gold"] is not None:
         mean, variance = rating_gold.corrected(mean, variance, learned["gold"])
         if logs or len(points) > wild_ratings.SCALE_POINTS:
