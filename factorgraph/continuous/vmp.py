@@ -60,7 +60,7 @@ class MeanField(Reals):
         gamma = self.gamma[own[self.gamma]]
         own[gamma], shape = False, shape_of(self.mean[gamma], self.variance[gamma])
         total = np.vdot(self.rows.sums(heard), self.rows.log_densities(self.mean, self.variance))
-        total += np.log(2 * np.pi * np.e * self.variance[own]).sum() / 2 + self.entropies.sum()
+        total += (np.log(2 * np.pi * self.variance[own]) + 1).sum() / 2 + self.entropies.sum()
         return float(total + (gammaln(shape) - shape * digamma(shape) + shape).sum())
 
     def _truncate(self, group: int, gradient: np.ndarray, diagonal: np.ndarray) -> None:
