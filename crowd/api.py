@@ -45,10 +45,9 @@ def aggregate(
         max_iterations: The most passes of each graph.
         tolerance: Stop once no table row or probability moves by this much in a pass, by default 1e-4. With 0, run all.
         keywords: ``workers`` and ``predictions`` tables; the fields of ``ReadOptions``, such as ``kind``;
-            ``gold_is`` "random" or
-            "picked", where the data are not to decide; ``normalise=False`` to keep open answers as typed;
-            the plate to ``cut``; a Dask ``cluster``; a ``scheduler``;
-            a ``callback`` for each pass; a folder for ``checkpoints``.
+            ``gold_is`` "random" or "picked", where the data are not to decide; ``normalise=False`` to keep open
+            answers as typed; the plate to ``cut``; a Dask ``cluster``; a ``scheduler``; a ``callback`` for each pass;
+            a folder for ``checkpoints``.
 
     Returns:
         A ``Consensus`` for labels, ``Estimates`` for other kinds of answer, and for several questions a

@@ -6,13 +6,11 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pyarrow as pa
 
 from factorgraph.models import Calibrated
 from factorgraph.posterior import Posterior
 
-from .data.arrow import named, positions, strings
 from .errors import InputError
 from .estimates import Prediction
 from .inspection import result_tables
@@ -64,8 +62,7 @@ class Consensus(Inspector):
     def predict(self, labels: Any = None, *, model: Choice | None = None, **keywords: Any) -> Prediction:
         """Labels for the items of a batch, with the workers held as they are. It takes the keywords of ``update``."""
         whole, names = self._extended(labels, model, keywords, held=True)
-        asked = np.unique(positions(pa.concat_arrays([strings([]), *names]), whole.dataset.items))
-        items = whole._frame({"item": named(asked, whole.dataset.items)})["item"]
+        items = whole._items_among(names)
         probabilities = whole.probabilities[whole.probabilities["item"].isin(items)].reset_index(drop=True)
         return Prediction(whole.labels[whole.labels.index.isin(items)], probabilities)
 

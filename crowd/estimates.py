@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from .data.arrow import named, positions, strings
+from .data.arrow import positions
 from .errors import InputError, NothingToScore
 from .inspection.answer_review import AnswerReview, Scores
 from .inspection.frames import Tabulated, code_of
@@ -134,8 +134,7 @@ class Estimates(Tabulated):
     def predict(self, labels: Any = None, **keywords: Any) -> Prediction:
         """Results for the items of a batch, with the workers held as they are. It takes the keywords of ``update``."""
         whole, names = self._extended(labels, keywords, held=True)
-        asked = np.unique(positions(pa.concat_arrays([strings([]), *names]), whole.dataset.items))
-        items = whole._frame({"item": named(asked, whole.dataset.items)})["item"]
+        items = whole._items_among(names)
 
         def of_batch(table: pd.DataFrame) -> pd.DataFrame:
             if "item" in table:

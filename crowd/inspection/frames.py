@@ -6,10 +6,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pyarrow as pa
 
 from ..data.answers import Answers
-from ..data.arrow import positions, strings
+from ..data.arrow import named, positions, strings
 from ..data.dataset import Dataset
 from ..errors import InputError
 
@@ -43,6 +44,11 @@ class Tabulated(ABC):
         # The classes keep MathJax from typesetting users' text.
         body = lines + "".join(table.to_html(float_format="{:.3f}".format) for table in shown)
         return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
+
+    def _items_among(self, names: Iterable[pa.Array]) -> pd.Series:
+        """The items that a batch names, as the tables have them."""
+        asked = np.unique(positions(pa.concat_arrays([strings([]), *names]), self._names.items))
+        return self._frame({"item": named(asked, self._names.items)})["item"]
 
     def _frame(self, columns: Iterable[pa.RecordBatch] | dict[str, Any], index: str | None = None) -> pd.DataFrame:
         """Columns as a DataFrame. Ids and labels that came as whole numbers or booleans are so again."""

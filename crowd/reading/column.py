@@ -93,12 +93,16 @@ class Column:
         merged = Column.of(names)
         return Column(merged.names, merged.codes[self.codes])
 
-    def blanked(self, rows: np.ndarray) -> Column:
-        """With the rows of a mask blank."""
+    def replaced(self, rows: np.ndarray, text: str) -> Column:
+        """With this text in the rows of a mask."""
         if not rows.any():
             return self
-        both = stack([self, Column.of(strings([""]))])
-        return Column(both.names, np.where(rows, both.codes[-1], both.codes[:-1])).pruned()
+        both = stack([self, Column.of(strings([text]))])
+        return Column(both.names, np.where(rows, both.codes[-1], both.codes[:-1]))
+
+    def blanked(self, rows: np.ndarray) -> Column:
+        """With the rows of a mask blank, and without the names that only they held."""
+        return self.replaced(rows, "").pruned() if rows.any() else self
 
     def keeping(self, kept: np.ndarray) -> Column:
         """With only the names of a mask, which covers every row's."""

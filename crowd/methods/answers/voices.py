@@ -4,7 +4,7 @@ import numpy as np
 
 from factorgraph.models.crowd import Crowd
 
-from ..auto.copying import find_voices
+from ..auto.copying import find_voices, held_voices
 from ..findings import copy_findings
 from .task import Task
 
@@ -12,9 +12,7 @@ from .task import Task
 def voices(task: Task, crowd: Crowd, closed: bool = False) -> np.ndarray:
     """``(workers,)`` whose vote each shares. ``crowd`` has the answers as labels, sorted by item and worker."""
     if task.held:
-        voice, places = np.arange(len(task.data.workers), dtype=np.int32), task.places("worker")
-        voice[places] = places[task.held.workers["voice"]]
-        return voice
+        return held_voices(task.held.workers["voice"], task.places("worker"), len(task.data.workers))
     voice = find_voices(crowd, closed)
     task.found(*copy_findings(task.data.workers, voice))
     return voice

@@ -64,7 +64,11 @@ class ClosedChoices:
 class ClosedAuto(Auto):
     def weigh(self, runner: Runner) -> Fit:
         data, held = runner.data.kept, runner.choices
-        voice = held_voices(runner, held.speakers.voice) if held else find_voices(runner.data.crowd, closed=True)
+        voice = (
+            held_voices(held.speakers.voice, runner.places["worker"], len(data.workers))
+            if held
+            else find_voices(runner.data.crowd, closed=True)
+        )
         voices = as_voices(runner.data.crowd, voice)
         rules = runner.moved("worker", held.speakers.rules) if held else rule_weights(lambda count: count(voices))
         judged = Judged(voices)

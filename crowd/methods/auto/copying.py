@@ -16,8 +16,6 @@ from factorgraph.indexing import combinations, representatives
 from factorgraph.models import tuning
 from factorgraph.models.crowd import Crowd
 
-from ..runner import Runner
-
 BUSIEST = 500
 """Only this many workers are compared, since the cost grows with the square."""
 
@@ -41,10 +39,10 @@ def find_voices(crowd: Crowd, closed: bool) -> np.ndarray:
     return voice
 
 
-def held_voices(runner: Runner, voice: np.ndarray) -> np.ndarray:
-    """The voices that an earlier fit found, among today's workers."""
-    moved = np.arange(runner.crowd.n_workers, dtype=np.int32)
-    moved[runner.places["worker"]] = runner.places["worker"][voice]
+def held_voices(voice: np.ndarray, places: np.ndarray, workers: int) -> np.ndarray:
+    """The voices that an earlier fit found, among today's ``workers``, where its own now have these ``places``."""
+    moved = np.arange(workers, dtype=np.int32)
+    moved[places] = places[voice]
     return moved
 
 

@@ -37,7 +37,11 @@ class OpenAuto(Auto):
     def weigh(self, runner: Runner) -> Fit:
         """Alternate between the graph and estimates, from the other items, of popular answers and common mistakes."""
         data, held = runner.data.kept, runner.choices
-        voice = held_voices(runner, held.voice) if held else find_voices(runner.data.crowd, closed=False)
+        voice = (
+            held_voices(held.voice, runner.places["worker"], len(data.workers))
+            if held
+            else find_voices(runner.data.crowd, closed=False)
+        )
         crowd = _with_classifier(as_voices(runner.data.crowd, voice), data.predictions)
         taught_by = runner.places.old if held else data
         teaches = positions(data.items, taught_by.items) >= 0

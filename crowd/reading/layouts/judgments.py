@@ -85,10 +85,7 @@ def answers_in(
 
 def with_none(answers: Column, kind: str | None, answered: np.ndarray) -> Column:
     """Among options and spans, a blank in an ``answered`` row is an answer: that none applies."""
-    if kind not in ("multi", "span") or not (blank := answers.blank() & answered).any():
-        return answers
-    both = stack([answers, Column.of(strings([cells.PARTS]))])
-    return Column(both.names, np.where(blank, both.codes[-1], both.codes[:-1]))
+    return answers.replaced(answers.blank() & answered, cells.PARTS) if kind in ("multi", "span") else answers
 
 
 def single_answers(table: Table, column: int, counted: np.ndarray | None, separator: str | None = None) -> Column:
