@@ -31,7 +31,7 @@ from .keywords import settings_of, split_keywords
 from .kinds.label import Review
 from .methods.catalogue import PARTITIONED, model_named
 from .methods.coding import Coded, crowd_of
-from .methods.findings import rule_findings
+from .methods.findings import rule_findings, scale_findings
 from .methods.fit import Fit
 from .methods.graphs import for_inspection
 from .methods.runner import MAX_ITERATIONS, learned_by, run_summary
@@ -85,6 +85,7 @@ def aggregate_partitions(
         truth = Categorical(np.zeros((0, len(names.labels))), len(names.labels))
         found = for_inspection(crowd_of(names), posterior)
         found["learned"] = {"model": learned_by(posterior)}
+        found["order"] = settings.order and scale_findings(Coded(names), settings.order)[0]
         fit = Fit(Coded(names), truth, recipe_of(chosen, settings, True), remarks, facts, partitions=len(data), **found)
         review = Review(fit, Totals(*map(partial(np.sum, axis=0), zip(*(totals for totals, _ in sums), strict=True))))
         for name, batches in result_tables.FILES.items():

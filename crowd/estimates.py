@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from .data.arrow import positions
 from .errors import InputError, NothingToScore
+from .inspection.agreement import Agreement
 from .inspection.answer_review import AnswerReview, Scores
 from .inspection.frames import Tabulated, code_of
 from .inspection.summary import answers_in_words, summarise_answers, write_summary
@@ -78,9 +79,10 @@ class Estimates(Tabulated):
     def describe(self) -> list[str]:
         return answers_in_words(self.summary, self.review.noun)
 
-    def agreement(self) -> float:
-        """Krippendorff's alpha."""
-        return self.review.agreement()
+    @cached_property
+    def _agreement(self) -> tuple[Agreement, str, bool]:
+        own = self.review.agreement()
+        return own, "nominal" if own.values is None else "interval", own.values is not None
 
     def explain(self, item: object) -> pd.DataFrame:
         """The judgments of an item, each with what was made of it."""

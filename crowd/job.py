@@ -68,15 +68,17 @@ def fit_model(read: Dataset, model: Choice, settings: Settings, earlier: Fit | N
     if fit.posterior and fit.posterior.graph.reals and settings.algorithm is None:
         settings = replace(settings, algorithm=algorithm_named(fit.posterior.algorithm))
     strays, facts = stray_findings(data)
+    order, on_scale = scale_findings(data, settings.order)
     unused = [kind for kind in ("text", "predictions") if getattr(read, kind) is not None and kind not in fit.evidence]
     return replace(
         fit,
         truth=data.beside_strays(fit.truth),
+        order=order,
         recipe=recipe_of(model, settings, bool(fit.learned)),
         remarks=[
             *fit.remarks,
             *strays,
-            *scale_findings(data),
+            *on_scale,
             *(f"This model does not use the items' {kind}." for kind in unused),
         ],
         facts={**fit.facts, **facts},
@@ -90,6 +92,8 @@ def fit_answers(data: Answers, model: Choice, settings: Settings, held: AnswerFi
         raise InputError(
             f"the kind {data.kind} has one model, which picks its algorithm: leave out --model and --algorithm"
         )
+    if settings.order is not None:
+        raise InputError(f"--order goes with labels, and not with the kind {data.kind}: leave it out")
     if settings.cluster is not None:
         with cluster_at(settings.cluster, settings.cut or "worker") as scheduler:
             return fit_answers(data, model, replace(settings, scheduler=scheduler, cluster=None), held)

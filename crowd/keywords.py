@@ -16,6 +16,7 @@ from .methods.catalogue import algorithm_named
 from .methods.fit import Recipe
 from .methods.runner import REMEMBERED, Settings
 from .reading import ReadOptions
+from .reading.typed_values import cell_text
 
 SOURCES = ("items", "gold", "workers", "predictions")
 READING = tuple(field.name for field in fields(ReadOptions) if field.name not in ("suffixed", "among"))
@@ -54,6 +55,8 @@ def settings_of(given: Mapping[str, Any], earlier: Recipe | None = None) -> Sett
     if earlier and earlier.algorithm:
         values["algorithm"] = algorithm_named(earlier.algorithm, dict(earlier.algorithm_settings))
     values |= given
+    if (order := values.get("order")) is not None:
+        values["order"] = [cell_text(own).strip() for own in (order.split(",") if isinstance(order, str) else order)]
     settings = Settings(**values | {"algorithm": algorithm_named(values.get("algorithm"))})
     try:
         SharedVariables("worker", settings.n_jobs)

@@ -87,11 +87,12 @@ class Questionnaire(Mapping[str, Result]):
     def __repr__(self) -> str:
         return "\n".join(self.describe())
 
-    def agreement(self) -> pd.Series:
-        """Krippendorff's alpha, by question."""
+    def agreement(self, level: str | None = None, measure: str = "alpha", workers: Any = None) -> pd.Series:
+        """By question."""
         import pandas as pd
 
-        return pd.Series({name: own.agreement() for name, own in self.items()}, name="alpha").rename_axis("question")
+        each = {name: own.agreement(level, measure, workers) for name, own in self.items()}
+        return pd.Series(each, name=measure).rename_axis("question")
 
     def explain(self, item: object) -> pd.DataFrame:
         owners = [name for name in self if str(item).endswith(f":{name}")]

@@ -106,6 +106,14 @@ STRANGERS = 20.0
 DOUBT = 0.2
 """This over an item's voters is the chance, in a dependent crowd, that the votes say nothing of its truth."""
 
+# Workers' accuracy
+
+SHARED_ERROR = 0.12
+"""How far below their agreement with the consensus a worker's accuracy may lie, in a dependent crowd."""
+
+SHARED_UPSIDE = 0.6
+"""How far above it, as a share of that. Errors that workers share mostly flatter them."""
+
 # Gold
 
 GOLD_SURPRISE = 2.0
@@ -116,9 +124,6 @@ GOLD_SLACK = 0.5
 
 GOLD_SWAY = 200.0
 """At this many gold items, the class biases and the trust in workers that they teach have half their say."""
-
-AGREEMENT_WORTH = 25.0
-"""The most gold items that a worker's agreement with the others is worth, as a sign of their accuracy."""
 
 WRONG_GOLD = 0.02
 """The share of gold labels taken to be wrong. Without it, one of them would flatten every probability."""

@@ -76,6 +76,7 @@ running = _together(
         type=click.Choice(["random", "picked", "auto"]),
         help="Only a random sample calibrates; by default the data decide.",
     ),
+    click.option("--order", metavar="LOW,...,HIGH", help="The labels as a scale, such as fail,borderline,pass."),
     click.option("--algorithm", type=click.Choice(list(ALGORITHMS), case_sensitive=False), help="By default vmp."),
     click.option("--chains", type=click.IntRange(1), help="Gibbs chains, by default 4."),
     click.option("--burn-in", type=click.IntRange(0), help="Gibbs sweeps to drop, by default a quarter."),

@@ -72,5 +72,11 @@ def positions(values: pa.Array, among: pa.Array) -> np.ndarray:
     return to_numpy(pc.index_in(values, value_set=among).fill_null(to_arrow(np.array([-1], np.int32))[0]))
 
 
+def numbers_in(texts: pa.Array) -> np.ndarray:
+    """Each text as a number, or NaN where it is none."""
+    number = pc.match_substring_regex(texts, r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$")
+    return to_numpy(pc.if_else(number, texts, scalar("nan")).cast(pa.float64()))
+
+
 def how_many(mask: np.ndarray) -> int:
     return int(np.count_nonzero(mask))

@@ -12,7 +12,8 @@ class Dataset:
     """What was read, in a form that does not depend on the order of rows or on the file format.
 
     Attributes:
-        items, workers, labels: Arrow string arrays of the names as typed, in sorted order. Codes index them.
+        items, workers, labels: Arrow string arrays of the names as typed, in sorted order, with ids that are all
+            whole numbers by value. Codes index them.
             ``items`` includes items with no judgment, and ``labels`` classes that only gold or predictions name.
         item, worker, label: ``(judgments,)`` int32 codes: distinct triples, sorted by item, worker, label.
         count: ``(judgments,)`` how often each triple was given, or None where each was given once.

@@ -3,18 +3,22 @@
 The fit gives each judgment a probability r of being right, which rests partly on the worker's own record â. What the
 other evidence says is the ratio λ = odds(r) / odds(â), so the likelihood of accuracy a is the product of aλ + 1 - a.
 A judgment that nothing else bears on has λ = 1, and leaves the interval as wide as the crowd's spread.
+
+That is the worker's agreement with the consensus. Where workers err together, the consensus errs with them, so the
+interval is then widened.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit, ndtri
+from scipy.special import expit, logit
 
 from factorgraph.algorithms import VMP
 from factorgraph.models import tuning
 from factorgraph.models.accuracy import accuracy_graph
 from factorgraph.schedulers import Serial
-from factorgraph.tables import beta_interval
+
+from ..methods.calibration.temperature import dependence_level, showing, unseen_correlation
 
 STEP, LIMIT = 0.25, 7.0
 LOG_ODDS = np.arange(-LIMIT, LIMIT + STEP / 2, STEP)
@@ -67,19 +71,27 @@ def estimate(judgments: np.ndarray) -> Accuracy:
     return Accuracy(*np.concatenate(results, axis=1))
 
 
-def beside_gold(own: Accuracy, hits: np.ndarray, seen: np.ndarray) -> Accuracy:
-    """With ``(workers,)`` records on a random sample of gold, which shows the errors that workers share too."""
-    variance = ((own.high - own.low) / (2 * ndtri((1 + MASS) / 2))) ** 2
-    worth = 1 / (variance / (own.mean * (1 - own.mean)) + 1 / tuning.AGREEMENT_WORTH)
-    # What gold shows of the whole crowd moves even a worker who met none of it.
-    expected = np.average(own.mean, weights=seen + 1e-12)
-    shift = logit((hits.sum() + tuning.AGREEMENT_WORTH * expected) / (seen.sum() + tuning.AGREEMENT_WORTH)) - logit(
-        expected
-    )
-    mean = expit(logit(own.mean) + shift)
-    counts = np.column_stack([worth * mean + hits, worth * (1 - mean) + seen - hits])
-    low, high = beta_interval(counts)
-    return Accuracy(counts[:, 0] / counts.sum(axis=1), low[:, 0], high[:, 0])
+def together(beliefs: np.ndarray, support: np.ndarray, votes: np.ndarray) -> np.ndarray:
+    """``(4, classes)`` sums that show how far two workers are right together. Those of batches of items add up.
+
+    ``beliefs`` and ``support`` are ``(items, classes)`` probabilities and votes, and ``votes`` is ``(items,)``.
+    """
+    votes, weighted = votes.clip(1), beliefs * support
+    both, one = (1 / votes) @ (weighted * (support - 1).clip(0)), (1 - 1 / votes) @ weighted
+    return np.array([both, one, (votes - 1) @ beliefs, showing(votes) @ beliefs])
+
+
+def hidden_error(sums: np.ndarray) -> float:
+    """How far agreement with the consensus may overstate accuracy, from the sums of ``together``."""
+    both, one, pairs, items = sums
+    by_chance = one @ (one / (pairs + 1e-9))
+    correlation = max((both.sum() - by_chance) / (one.sum() - by_chance + 1e-9), 0)
+    return tuning.SHARED_ERROR * dependence_level(correlation + unseen_correlation(items.sum()))
+
+
+def widened(own: Accuracy, hidden: float) -> Accuracy:
+    low, high = np.hypot(own.mean - own.low, hidden), np.hypot(own.high - own.mean, tuning.SHARED_UPSIDE * hidden)
+    return Accuracy(own.mean, (own.mean - low).clip(0), (own.mean + high).clip(max=1))
 
 
 def _crowd_prior(right: np.ndarray, seen: np.ndarray) -> tuple[float, float]:

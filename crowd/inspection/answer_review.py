@@ -10,6 +10,7 @@ import pyarrow as pa
 from ..data.answers import Z90, Rows, grouped
 from ..data.arrow import named, to_arrow
 from ..methods.answers.task import AnswerFit
+from .agreement import Agreement
 
 Columns = dict[str, Any]
 """NumPy or Arrow arrays of one length, by name."""
@@ -59,8 +60,8 @@ class AnswerReview(ABC):
         """Against the gold of the ``(items,)`` that are ``scored``."""
 
     @abstractmethod
-    def agreement(self) -> float:
-        """Krippendorff's alpha."""
+    def agreement(self) -> Agreement:
+        """Of the judgments as labels."""
 
     @cached_property
     def readings(self) -> tuple[np.ndarray, np.ndarray]:

@@ -13,11 +13,13 @@ from ..data.answers import Answers
 from ..data.arrow import named, positions, strings
 from ..data.dataset import Dataset
 from ..errors import InputError
+from .agreement import Agreement, alike
 
 if TYPE_CHECKING:
     import pandas as pd
 
 ROLES = {"true_label": "label", "given_label": "label", "gold": "label", "crowd_label": "label", "against": "item"}
+ROLES |= {"other": "worker"}
 
 
 class Tabulated(ABC):
@@ -32,6 +34,35 @@ class Tabulated(ABC):
     @abstractmethod
     def describe(self) -> list[str]:
         """What was read and what was run, in plain lines."""
+
+    @property
+    @abstractmethod
+    def _agreement(self) -> tuple[Agreement, str, bool]:
+        """The judgments as labels, the level that suits them, and whether they are known to be on a scale."""
+
+    def agreement(
+        self, level: str | None = None, measure: str = "alpha", workers: Iterable[object] | None = None
+    ) -> float:
+        """Krippendorff's "alpha", or the kappa of "fleiss" or "cohen", among all the workers or some.
+
+        Alpha's ``level`` is "nominal", "ordinal" or "interval". By default it is the last for ratings, else the first.
+        """
+        own, usual, _ = self._agreement
+        if workers is not None:
+            own = own.among([code_of(worker, self._names.workers, "worker") for worker in workers])
+        return own.measure(measure, level or (usual if measure == "alpha" else "nominal"))
+
+    def agreements(self) -> pd.Series:
+        """Every measure of agreement that applies, by its name."""
+        import pandas as pd
+
+        own, _, scale = self._agreement
+        return pd.Series(own.each(scale), name="agreement").rename_axis("measure")
+
+    def alike(self) -> pd.DataFrame:
+        """Pairs of workers who answer alike: their shared ``items``, their ``agreement``, and that ``with_others``."""
+        columns: dict[str, Any] = alike(self._agreement[0].crowd)
+        return self._frame(columns | {side: named(columns[side], self._names.workers) for side in ("worker", "other")})
 
     def __repr__(self) -> str:
         return "\n".join(self.describe())

@@ -9,10 +9,10 @@ import numpy as np
 
 from factorgraph.tables import beta_interval
 
-from ..data.arrow import named, strings
+from ..data.arrow import named, numbers_in, strings
 from ..errors import InputError
-from . import accuracy, evidence, queue, result_tables
-from .agreement import krippendorff_alpha
+from . import evidence, queue, result_tables
+from .agreement import Agreement
 from .frames import Tabulated, code_of
 from .review import Review
 from .scores import mark
@@ -176,9 +176,13 @@ class Inspector(Tabulated):
         )
         return result
 
-    def agreement(self) -> float:
-        """Krippendorff's alpha."""
-        return krippendorff_alpha(self.review.crowd)
+    @cached_property
+    def _agreement(self) -> tuple[Agreement, str, bool]:
+        review, labels = self.review, self.review.fit.data.merged.labels
+        values = numbers_in(labels)
+        if review.fit.recipe.order or np.isnan(numbers_in(review.data.labels)).any():
+            values = review.places(labels)  # type: ignore[assignment]
+        return Agreement(review.everyone, values), "nominal", review.fit.order is not None
 
     def evaluate(self, gold: Any) -> pd.DataFrame:
         """Accuracy, average recall, log-loss and calibration error, beside voting's, on gold that the fit never saw."""
@@ -199,6 +203,6 @@ class Inspector(Tabulated):
         return self.review.fit.groups.argmax(axis=1)
 
     def _accuracies(self, owner: np.ndarray, owners: int) -> dict[str, np.ndarray]:
-        mean, low, high = accuracy.estimate(self.review.histogram(owner, owners))
+        mean, low, high = self.review.checked(owner, owners)[0]
         judgments = np.rint(np.bincount(owner, self.review.data.weight, owners)).astype(int)
         return {"judgments": judgments, "accuracy": mean, "accuracy_low": low, "accuracy_high": high}

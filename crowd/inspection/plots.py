@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 MOST_LABELS = 20
 MOST_WORKERS = 1500
 COLOURS = {"reliable": "#2a7f62", "leans": "#c98a00", "random": "#c0392b", "always": "#7b4fa3", "inverted": "#222222"}
+COLOURS |= {"lenient": "#e377c2", "strict": "#17a5b8", "stray": "#8c564b"}
 PLAIN = "#5b84b1"
 
 
@@ -74,7 +75,7 @@ class Plots:
         ax.legend(
             loc="lower left",
             bbox_to_anchor=(0, 1),
-            ncols=6,
+            ncols=5,
             frameon=False,
             fontsize=8,
             columnspacing=0.6,

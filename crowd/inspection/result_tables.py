@@ -65,6 +65,10 @@ def workers(review: Review) -> Iterator[pa.RecordBatch]:
     batch = _batch({"worker": data.workers}, numbers)
     for name, column in review.worker_columns().items():
         batch = batch.append_column(name, column)
+    if data.gold is not None:
+        seen, hits = review.record.seen, review.record.hits
+        batch = batch.append_column("gold_judgments", to_arrow(np.rint(seen).astype(np.int64)))
+        batch = batch.append_column("gold_accuracy", to_arrow(hits / np.where(seen > 0, seen, np.nan)))
     if (groups := review.fit.groups) is not None:
         batch = batch.append_column("group", to_arrow(groups.argmax(axis=1)))
         batch = batch.append_column("group_probability", to_arrow(groups.max(axis=1)))

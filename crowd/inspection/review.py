@@ -13,12 +13,14 @@ from factorgraph.models.crowd import Crowd
 from factorgraph.posterior import Categorical
 from factorgraph.variables import Candidates
 
-from ..data.arrow import to_numpy
+from ..data.arrow import numbers_in, positions, to_numpy
 from ..data.dataset import Dataset
 from ..methods.coding import crowd_of
 from ..methods.fit import Fit
 from ..methods.strays import Leading
-from . import accuracy
+from ..reading.merging.spellings import class_key
+from . import accuracy, on_gold
+from .accuracy import Accuracy
 from .confusions import Entries, pseudo_counts
 
 
@@ -35,11 +37,13 @@ class Totals(NamedTuple):
 
     Attributes:
         volume, records: Each worker's votes, and their ``histogram``.
+        together: The sums of ``accuracy.together``.
         class_sizes, counts: With matrices, each class's expected judged items, and ``(workers, classes, classes)``.
     """
 
     volume: np.ndarray
     records: np.ndarray
+    together: np.ndarray
     class_sizes: np.ndarray = np.zeros(0)
     counts: np.ndarray = np.zeros(0)
 
@@ -64,7 +68,15 @@ class Review(ABC):
         if strays is not None:
             weight = strays.weight * (self.crowd.voters[strays.item] > 0)
             records += accuracy.histogram(strays.worker, np.zeros(len(weight)), weight, len(records))
-        return Totals(np.rint(self.everyone.volume).astype(np.int64), records)
+        return Totals(np.rint(self.everyone.volume).astype(np.int64), records, accuracy.together(*self.votes_for()))
+
+    @abstractmethod
+    def votes_for(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The arguments of ``accuracy.together``."""
+
+    @abstractmethod
+    def looks_picked(self, gold: np.ndarray) -> str | None:
+        """Why ``(items,)`` gold that the fit has seen is no random sample, or None if it may be."""
 
     @abstractmethod
     def worker_columns(self) -> dict[str, Any]:
@@ -177,13 +189,16 @@ class Review(ABC):
         own = self.fit.reference
         return self.fit.truth if own is None else replace(self.fit.truth, probabilities=own)
 
+    def places(self, labels: pa.Array) -> np.ndarray | None:
+        """Where some labels stand on the fit's scale, from 0, and NaN for those off it. None with no scale."""
+        place = {class_key(name): float(at) for at, name in enumerate(self.fit.order or ())}
+        return np.array([place.get(class_key(name), np.nan) for name in labels.to_pylist()]) if place else None
+
     @cached_property
     def class_order(self) -> np.ndarray:
-        """The codes of the classes, by value if all are numbers, so that 10 follows 9."""
-        try:
-            return np.argsort(to_numpy(self.data.labels.cast(pa.float64())), kind="stable")
-        except pa.ArrowInvalid:
-            return np.arange(len(self.data.labels))
+        """The codes of the classes along their scale, or by value if all are numbers, so that 10 follows 9."""
+        values = self.places(self.data.labels)
+        return np.argsort(numbers_in(self.data.labels) if values is None else values, kind="stable")
 
     def mistakes(self) -> Entries:
         """The listed cells that lie off the diagonal."""
@@ -205,14 +220,60 @@ class Review(ABC):
         return self.pseudo_counts / (self.pseudo_counts @ np.ones(len(self.data.labels)))[:, :, None]
 
     @cached_property
-    def accuracy(self) -> accuracy.Accuracy:
-        own, data = accuracy.estimate(self.totals.records), self.fit.data.merged
-        if data.gold is None or self.fit.facts.get("gold_was") != "random":
-            return own
-        gold, size = data.gold[data.item], len(data.workers)
-        weight = (gold >= 0) * (1.0 if data.weight is None else data.weight)
-        hits, seen = (np.bincount(data.worker, each, size) for each in (weight * (data.label == gold), weight))
-        return accuracy.beside_gold(own, hits, seen)
+    def why_not_random(self) -> str | None:
+        """Why there is no random gold, or None if there is."""
+        gold, said = self.data.gold, self.fit.facts.get("gold_was", self.fit.recipe.gold_is)
+        if gold is None or not (known := (gold >= 0) & (self.crowd.voters > 0)).any():
+            return "there is no gold"
+        if said == "auto" and (signs := self.looks_picked(np.where(known, gold, -1))):
+            return f"the gold looks picked, as {signs}"
+        return "the gold counts as picked" if said == "picked" else None
+
+    @cached_property
+    def record(self) -> on_gold.Record:
+        """The workers' judgments of gold items, with the strays numbered after the classes."""
+        data = self.fit.data.merged
+        own, code = on_gold.Record.of(data, data.worker, len(data.workers)), positions(data.labels, self.labels)
+        return replace(own, true=code[own.true], given=code[own.given])
+
+    @property
+    def hidden_error(self) -> float:
+        return accuracy.hidden_error(self.totals.together)
+
+    @cached_property
+    def by_agreement(self) -> Accuracy:
+        """The workers' accuracy if the consensus is right."""
+        return accuracy.estimate(self.totals.records)
+
+    @cached_property
+    def correction(self) -> on_gold.Correction | None:
+        if self.why_not_random:
+            return None
+        return self.record.corrected(self.by_agreement, self.everyone.volume, self.hidden_error)
+
+    @cached_property
+    def accuracy(self) -> Accuracy:
+        return self.correction.accuracy if self.correction else accuracy.widened(self.by_agreement, self.hidden_error)
+
+    @property
+    def meaning(self) -> str:
+        """What the workers' accuracy is."""
+        if self.why_not_random:
+            return (
+                f"Accuracy here is agreement with the consensus, since {self.why_not_random}. A mistake that most "
+                "workers share counts as right, which the intervals allow for only roughly. Random gold would show it."
+            )
+        return (
+            f"Accuracy is agreement with the consensus, corrected by {self.record.item.max() + 1:,} random gold items."
+        )
+
+    def checked(self, owner: np.ndarray, owners: int) -> tuple[Accuracy, on_gold.Record, on_gold.Correction | None]:
+        """The accuracy, the record on gold and the correction of each owner of judgments, such as a group."""
+        own, record = accuracy.estimate(self.histogram(owner, owners)), on_gold.Record.of(self.data, owner, owners)
+        if self.why_not_random:
+            return accuracy.widened(own, self.hidden_error), record, None
+        correction = record.corrected(own, np.bincount(owner, self.data.weight, owners), self.hidden_error)
+        return correction.accuracy, record, correction
 
     def histogram(self, owner: np.ndarray, owners: int) -> np.ndarray:
         """The ``accuracy.histogram`` for each owner of judgments, of those that another worker or gold bears on."""

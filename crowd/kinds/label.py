@@ -1,6 +1,7 @@
 """One label of a closed set of classes. Each worker has a confusion matrix."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,10 @@ from factorgraph.models.confusions import confusion_counts, information
 from ..data.arrow import strings, to_arrow
 from ..inspection import review
 from ..inspection.confusions import Entries, pseudo_counts
-from ..inspection.profiles import FEWEST, profiles
+from ..inspection.on_gold import Correction, Record
+from ..inspection.profiles import FEWEST, leniency, profiles
 from ..methods.auto.closed_sets import ClosedAuto as Auto
+from ..methods.calibration.gold import signs_of_picking
 from ..methods.calibration.judged import Judged
 from ..methods.calibration.temperature import Dependence, tempered
 from ..methods.graphs import COMPLETE_CELLS
@@ -32,30 +35,57 @@ class Review(review.Review):
         counts = confusion_counts(self.crowd, self.reference.probabilities)
         return super().count()._replace(class_sizes=sizes, counts=counts)
 
+    def votes_for(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return self.reference.probabilities, self.crowd.tally, self.crowd.votes
+
+    def looks_picked(self, gold: np.ndarray) -> str | None:
+        voted = self.crowd.voters > 0
+        chances = self.without_gold().probabilities[voted]
+        return signs_of_picking(gold[voted], chances, chances)
+
+    @cached_property
+    def confusions(self) -> tuple[np.ndarray, np.ndarray]:
+        """``(workers, classes, classes)`` counts and pseudo-counts, corrected by random gold.
+
+        A model whose prior the user fixed keeps its own posterior.
+        """
+        if self.correction is None or self.fit.confusion is not None:
+            return self.totals.counts, self.pseudo_counts
+        return _corrected(self.totals.counts, self.record, self.correction)
+
     def worker_columns(self) -> dict[str, Any]:
         # A stray tells nothing, and the matrices do not hold it.
-        volume, counts = self.totals.volume, self.totals.counts
+        volume, (counts, pseudo) = self.totals.volume, self.confusions
         kept = np.where(volume > 0, counts.sum(axis=(1, 2)) / volume.clip(1), 1).round(6).clip(max=1)
         kept = kept if self.fit.data.strays else np.ones(len(kept))
-        straying = (kept < 0.5) & (volume >= FEWEST)
-        named = np.where(straying, "stray labels", profiles(counts, self.data.labels.to_pylist()))
-        bits = kept * information(self.rates, self.shares) / np.log(2)
-        return {"information": to_arrow(bits), "profile": strings(named.tolist())}
+        straying, places = (kept < 0.5) & (volume >= FEWEST), self.places(self.data.labels)
+        named = np.where(straying, "stray labels", profiles(counts, self.data.labels.to_pylist(), places))
+        bits = kept * information(pseudo / pseudo.sum(axis=2, keepdims=True), self.shares) / np.log(2)
+        columns = {"information": to_arrow(bits), "profile": strings(named.tolist())}
+        return columns if places is None else columns | {"leniency": to_arrow(leniency(counts, places)[0])}
 
     def entries(self, rows: int) -> Iterator[Entries]:
-        counts = self.totals.counts
+        counts, pseudo = self.confusions
         for first in range(0, len(counts), step := max(1, rows // counts[0].size)):
             batch = slice(first, first + step)
             listed = counts[batch] >= (0.005 if counts.size > COMPLETE_CELLS else -np.inf)
             worker, true, given = np.nonzero(listed)
-            yield Entries(worker + first, true, given, self.rates[batch][listed], counts[batch][listed])
+            rates = pseudo[batch] / pseudo[batch].sum(axis=2, keepdims=True)
+            yield Entries(worker + first, true, given, rates[listed], counts[batch][listed])
 
     def matrix(self, judgments: np.ndarray, worker: int | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         if worker is not None:
-            counts, pseudo = self.totals.counts[worker], self.pseudo_counts[worker]
+            counts, pseudo = (own[worker] for own in self.confusions)
         else:
-            counts = confusion_counts(self.crowd, self.reference.probabilities, judgments).sum(axis=0)
-            pseudo = pseudo_counts(counts[None])[0]
+            both = confusion_counts(self.crowd, self.reference.probabilities, judgments).sum(axis=0, keepdims=True)
+            owner = np.ones(len(self.data.item), np.int32)
+            owner[judgments] = 0
+            record, correction = self.checked(owner, 2)[1:]
+            if correction and self.fit.confusion is None:
+                rest = (self.totals.counts.sum(axis=0) - both).clip(0)
+                counts, pseudo = (own[0] for own in _corrected(np.concatenate([both, rest]), record, correction))
+            else:
+                counts, pseudo = both[0], pseudo_counts(both)[0]
         order = self.class_order
         return order, counts[np.ix_(order, order)], pseudo[np.ix_(order, order)]
 
@@ -83,3 +113,10 @@ class Review(review.Review):
 
     def option_rates(self, workers: np.ndarray) -> np.ndarray:
         return self.rates[workers]
+
+
+def _corrected(counts: np.ndarray, record: Record, correction: Correction) -> tuple[np.ndarray, np.ndarray]:
+    """Counts, and pseudo-counts that are only as many as the evidence is worth."""
+    counts = record.confusions(counts, correction)
+    worth = (correction.size / counts.sum(axis=(1, 2)).clip(1e-9)).clip(max=1)
+    return counts, pseudo_counts(counts) * worth[:, None, None]

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..data.arrow import scalar, take, to_arrow
-from ..inspection.agreement import krippendorff_alpha
+from ..inspection.agreement import Agreement
 from ..inspection.answer_review import Columns
 from ..methods.answers.options import as_crowd, infer
 from .marking import MarkingReview
@@ -35,6 +35,6 @@ class Review(MarkingReview):
         columns, gain = super().doubts()
         return self.labels() | columns, gain
 
-    def agreement(self) -> float:
+    def agreement(self) -> Agreement:
         """On the yes or no of each option."""
-        return krippendorff_alpha(as_crowd(self.data, self.fit.learned["slot"])[2])
+        return Agreement(as_crowd(self.data, self.fit.learned["slot"])[2])

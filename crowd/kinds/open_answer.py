@@ -15,6 +15,7 @@ from ..inspection import review
 from ..inspection.confusions import Entries, sparse_cells
 from ..inspection.queue import OPTIONS
 from ..methods.auto.open_answers import OpenAuto as Auto
+from ..methods.calibration.gold import signs_of_picking
 from ..methods.calibration.open_answers import softened
 
 __all__ = ["Auto", "Review"]
@@ -25,8 +26,26 @@ WRONG_ANSWERS = 10
 
 
 class Review(review.Review):
+    def votes_for(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        own = self.crowd.candidates
+        return (
+            self.reference.at(own.instance, own.values)[:, None],
+            self.crowd.support[:, None],
+            self.crowd.votes[own.instance],
+        )
+
+    def looks_picked(self, gold: np.ndarray) -> str | None:
+        voted, (label, top, _) = self.crowd.voters > 0, self.without_gold().top()
+        # The leading answer is one class, and all the others are another.
+        chances = np.column_stack([top, 1 - top])[voted].clip([0.501, 0], [1, 0.499])
+        return signs_of_picking(np.where(gold < 0, -1, gold != label)[voted], chances, chances)
+
     def worker_columns(self) -> dict[str, Any]:
-        return {"profile": strings(np.where(self.accuracy.low >= 0.7, "reliable", "").tolist())}
+        return {
+            "profile": strings(
+                np.where((self.accuracy if self.correction else self.by_agreement).low >= 0.7, "reliable", "").tolist()
+            )
+        }
 
     def entries(self, rows: int) -> Iterator[Entries]:
         yield sparse_cells(self.crowd, self.fit.truth)
@@ -41,7 +60,7 @@ class Review(review.Review):
         return order, counts, counts + 1 / max(len(order), 1)
 
     def log_rate(self, judgments: np.ndarray, true: np.ndarray | int) -> np.ndarray:
-        right = self.accuracy.mean[self.data.worker[judgments]]
+        right = self.by_agreement.mean[self.data.worker[judgments]]
         return np.log(np.where(self.data.label[judgments] == true, right, (1 - right) / WRONG_ANSWERS))
 
     def alternatives(self, item: int) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:

@@ -6,7 +6,7 @@ from factorgraph.models.comparisons import outcome_chances
 
 from ..data.answers import LEFT, RIGHT, TIE, Z90, Answers, Rows, picked
 from ..data.arrow import named, positions, strings
-from ..inspection.agreement import krippendorff_alpha
+from ..inspection.agreement import Agreement
 from ..inspection.answer_review import AnswerReview, Columns, Scores, rank_correlation
 from ..methods.answers.pairs import as_crowd, infer
 
@@ -117,5 +117,5 @@ class Review(AnswerReview):
             }
         return scores
 
-    def agreement(self) -> float:
-        return krippendorff_alpha(as_crowd(self.data)[0])
+    def agreement(self) -> Agreement:
+        return Agreement(as_crowd(self.data)[0])

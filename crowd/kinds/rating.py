@@ -2,7 +2,10 @@
 
 import numpy as np
 
+from factorgraph.models.crowd import Crowd
+
 from ..data.answers import Rows, picked
+from ..inspection.agreement import Agreement
 from ..inspection.answer_review import AnswerReview, Columns, Scores, rank_correlation
 from ..methods.answers.ratings import infer, on_scale, shares, weighted
 
@@ -75,12 +78,10 @@ class Review(AnswerReview):
         scores["auto"]["coverage"] = np.mean((self.truths["low"][item] <= truth) & (truth <= self.truths["high"][item]))
         return scores
 
-    def agreement(self) -> float:
-        """For interval data, without the wild ratings."""
-        rows = picked(self.data.rows, self.truths["kept"])
-        rows = picked(rows, np.bincount(rows["item"])[rows["item"]] > 1)
-        item, value, sizes = rows["item"], rows["value"], np.bincount(rows["item"])[rows["item"]]
-        if not len(value) or not np.ptp(value):
-            return float("nan")
-        within = (value - np.bincount(item, value)[item] / sizes) ** 2 * sizes / (sizes - 1)
-        return float(1 - within.mean() / value.var(ddof=1))
+    def agreement(self) -> Agreement:
+        """Without the wild ratings."""
+        rows, data = picked(self.data.rows, self.truths["kept"]), self.data
+        values, label = np.unique(rows["value"], return_inverse=True)
+        weight = weighted(rows, np.arange(len(data.workers)), data.repeats)["weight"]
+        sizes = len(data.items), len(data.workers), len(values)
+        return Agreement(Crowd(rows["item"], rows["worker"], label, *sizes, weight), values)

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..data.answers import Rows, picked
 from ..data.arrow import strings
-from ..inspection.agreement import krippendorff_alpha
+from ..inspection.agreement import Agreement
 from ..inspection.answer_review import Columns
 from ..methods.answers.spans import STRETCH, as_labels, infer
 from ..methods.coding import crowd_of
@@ -27,9 +27,9 @@ class Review(MarkingReview):
     def evidence(self, item: int) -> Columns:
         return super().evidence(item) | self._text(picked(self.data.rows, self.data.rows["item"] == item))
 
-    def agreement(self) -> float:
+    def agreement(self) -> Agreement:
         """On the label, or none, of each stretch that someone marked."""
-        return krippendorff_alpha(crowd_of(as_labels(self.data)[1]))
+        return Agreement(crowd_of(as_labels(self.data)[1]))
 
     def _text(self, rows: Rows) -> Columns:
         if self.data.text is None:

@@ -9,8 +9,10 @@ import pyarrow as pa
 from factorgraph.models import Crowd
 from factorgraph.models.one_sided import TIE_BREAK
 
-from ..data.arrow import take, to_numpy
+from ..data.arrow import numbers_in, take
 from ..data.dataset import Dataset
+from ..errors import InputError
+from ..reading.merging.spellings import class_key
 from .coding import Coded
 
 Findings = tuple[list[str], dict[str, Any]]
@@ -28,21 +30,34 @@ def stray_findings(data: Coded) -> Findings:
     return [line] * bool(names), {"stray_labels": dict(zip(names, counts[order].tolist(), strict=True))}
 
 
-def scale_findings(data: Coded) -> list[str]:
-    """A hint where the labels are three or more numbers, and workers who differ are mostly near each other."""
-    labels, crowd = data.kept.labels, data.crowd
-    try:
-        values = to_numpy(labels.cast(pa.float64()))
-    except pa.ArrowInvalid:
-        return []
+def scale_findings(data: Coded, order: list[str] | None) -> tuple[list[str] | None, list[str]]:
+    """The labels from lowest to highest, as the user gave them or as their numbers show, and lines that say so."""
+    labels = data.kept.labels.to_pylist()
+    if order is None:
+        values = numbers_in(data.kept.labels)
+        if not _is_scale(values, data.crowd):
+            return None, []
+        hint = "The labels look like points on a scale. If they are, --kind rating is more accurate."
+        return [labels[code] for code in np.argsort(values)], [hint]
+    keys = [class_key(name) for name in order]
+    off = [name for name in labels if class_key(name) not in keys]
+    if len(set(keys)) < len(keys) or len(labels) - len(off) < min(2, len(labels)):
+        raise InputError(
+            f"--order must name two or more of the labels ({listed(labels)}), each once and the lowest first"
+        )
+    return order, [f"Labels that the order leaves out, and so are off the scale: {listed(off)}."] * bool(off)
+
+
+def _is_scale(values: np.ndarray, crowd: Crowd) -> bool:
+    """Whether the labels are three or more numbers, and workers who differ are mostly near each other."""
+    if len(values) < 3 or np.isnan(values).any():
+        return False
     rank, item = np.argsort(np.argsort(values))[crowd.label[:SAMPLE]], crowd.item[:SAMPLE]
     # Two workers of one item, beside two of different items.
     apart = np.random.default_rng(0).permutation(rank)
     gaps = np.abs(np.diff(rank))[np.diff(item) == 0], np.abs(rank - apart)
     near, far = (own[own > 0] for own in gaps)
-    scale = len(values) > 2 and min(len(near), len(far)) > 0
-    scale = scale and near.mean() + 2 * far.std() / np.sqrt(len(near)) < 0.97 * far.mean()
-    return ["The labels look like points on a scale. If they are, --kind rating is more accurate."] * bool(scale)
+    return min(len(near), len(far)) > 0 and near.mean() + 2 * far.std() / np.sqrt(len(near)) < 0.97 * far.mean()
 
 
 def copy_findings(workers: pa.Array, voice: np.ndarray) -> Findings:

@@ -38,6 +38,7 @@ class Recipe:
     tolerance: float | None = None
     normalise: bool = True
     gold_is: str = "auto"
+    order: list[str] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +50,8 @@ class Fit:
         remarks: What the method found and chose, in plain lines.
         facts: The same, and how the run went, ready for JSON. They are shown, and decide nothing.
         several_truths: Whether an item may have any number of true answers.
+        order: The labels from lowest to highest, where they are points on a scale.
+        unaided: Where there is gold, the truth's probabilities before it was seen.
         softened: The truth's probabilities where they are vote shares, which would count as certain.
         reference: The truth's probabilities for judging workers, where the fit's own would bias that.
         evidence: Log evidence by its source, such as "text", shaped like the truth's probabilities.
@@ -67,6 +70,8 @@ class Fit:
     remarks: list[str] = field(default_factory=list)
     facts: Mapping[str, Any] = field(default_factory=dict)
     several_truths: bool = False
+    order: list[str] | None = None
+    unaided: np.ndarray | None = None
     softened: np.ndarray | None = None
     reference: np.ndarray | None = None
     evidence: Mapping[str, np.ndarray] = field(default_factory=dict)

@@ -27,7 +27,7 @@ from .fit import Fit, Learned
 
 MAX_ITERATIONS = 300
 TOLERANCE = 1e-4
-REMEMBERED = ("seed", "max_iterations", "tolerance", "normalise", "gold_is")
+REMEMBERED = ("seed", "max_iterations", "tolerance", "normalise", "gold_is", "order")
 """The settings that a fit records and an update takes over, besides the algorithm."""
 
 
@@ -42,6 +42,7 @@ class Settings:
     tolerance: float | None = None
     normalise: bool = True
     gold_is: Literal["auto", "random", "picked"] = "auto"
+    order: list[str] | None = None
     scheduler: Scheduler | None = None
     cluster: Any = None
     cut: str | None = None

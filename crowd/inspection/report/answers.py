@@ -22,7 +22,7 @@ def render(result: Tabulated, review: AnswerReview, queue: pd.DataFrame, scores:
         "answers.html",
         lines=result.describe(),
         sizes={"items": len(review.data.items), review.noun: int(review.volume.sum()), "workers": len(review.rank)},
-        alpha=review.agreement(),
+        alpha=result.agreement(),
         meaning=review.meaning,
         pictures={"items": picture(plots.items, 7, plots.height), "workers": picture(plots.workers, 7, 4)},
         scores=None if scores is None else _listed(scores.rename_axis("")),

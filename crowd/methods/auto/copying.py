@@ -22,8 +22,8 @@ BUSIEST = 500
 
 def find_voices(crowd: Crowd, closed: bool) -> np.ndarray:
     """``(workers,)`` the first of the workers whom each one copies or is copied by, or else the worker's own code."""
-    busiest = np.sort(np.argsort(-crowd.volume, kind="stable")[:BUSIEST])
-    shared, agreed, by_chance = _pairs(crowd, busiest)
+    busiest = busiest_of(crowd)
+    shared, agreed, by_chance = pair_counts(crowd, busiest)
     volume, varied = shared.diagonal(), by_chance.diagonal().copy()
     group = _copiers(shared.copy(), shared - agreed, by_chance, tuning.COPY_SHARE if closed else tuning.IDENTICAL)
     if closed:
@@ -37,6 +37,10 @@ def find_voices(crowd: Crowd, closed: bool) -> np.ndarray:
     voice = np.arange(crowd.n_workers, dtype=np.int32)
     voice[busiest] = busiest[group]
     return voice
+
+
+def busiest_of(crowd: Crowd) -> np.ndarray:
+    return np.sort(np.argsort(-crowd.volume, kind="stable")[:BUSIEST])
 
 
 def held_voices(voice: np.ndarray, places: np.ndarray, workers: int) -> np.ndarray:
@@ -126,7 +130,7 @@ def _independent(
     return 1 - (with_members**2 / (variance + 1e-9) + doubt) / (max(among, 0) + doubt), apart[0] / chance[0]
 
 
-def _pairs(crowd: Crowd, workers: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def pair_counts(crowd: Crowd, workers: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """``(workers, workers)`` the items that two share, that they agree on, and that they would differ on by chance."""
     place = np.full(crowd.n_workers, -1, np.int32)
     place[workers] = np.arange(len(workers))

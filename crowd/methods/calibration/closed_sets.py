@@ -53,9 +53,10 @@ class Calibrator:
             said, given = self.runner.settings.gold_is, f"The {(known >= 0).sum():,} gold labels"
             correction, remark = checked(said, given, judged, known, self.beliefs, chances, reference, self.temperature)
             remarks, facts["gold_was"] = [*remarks, remark], "random" if correction else "picked"
+        unaided = None if gold is None else chances.copy()
         if correction:
             chances = correction.applied(judged, chances, self.temperature)
         if gold is not None:
             chances[gold >= 0] = reference[gold >= 0] = gold[gold >= 0, None] == np.arange(chances.shape[1])
         fields = {"truth": Categorical(chances, chances.shape[1]), "reference": reference, "remarks": remarks}
-        return Calibration(dependence, correction), fields | {"facts": facts}
+        return Calibration(dependence, correction), fields | {"facts": facts, "unaided": unaided}

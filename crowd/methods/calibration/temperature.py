@@ -45,10 +45,9 @@ class Dependence:
         rates, several, ones = judged.rates(beliefs), judged.voters > 1, np.ones(judged.crowd.n_labels)
         # A worker who gives only one label is right or wrong by the truth alone, and so shows no correlation.
         votes = judged.per_item(1.0 * (np.count_nonzero(judged.crowd.habits, axis=1) > 1)[:, None])[:, 0]
-        showing = ((votes - tuning.ABSORBED_VOTES).clip(0) / votes.clip(1)).sum()
         return cls(
             _correlation(judged, beliefs, np.einsum("kcc->kc", rates)),
-            tuning.BLINDNESS / float(np.sqrt(showing + 1e-9)),
+            unseen_correlation(showing(votes).sum()),
             float((several @ (judged.shares**2 @ ones) + 0.5) / (several.sum() + 1)),
             _departure(judged, beliefs),
             information(rates, (np.ones(len(beliefs)) @ beliefs + 1) / (len(beliefs) + len(ones))).clip(1e-12),
@@ -63,7 +62,7 @@ class Dependence:
     @property
     def level(self) -> float:
         """From 0 for workers who are shown to be independent, to 1 for a usual crowd."""
-        return min((self.correlation + self.unseen) / tuning.USUAL_CORRELATION, 1.0)
+        return dependence_level(self.correlation + self.unseen)
 
     def temperature(self, judged: Judged) -> np.ndarray:
         """``(items, 1)`` what to divide each item's log evidence by."""
@@ -88,6 +87,19 @@ class Dependence:
         else:
             found = "There are too few items or votes to show that workers err independently, so that is not assumed."
         return f"{found} A typical item's votes count {1 / np.median(temperature):.0%} of what independent votes would."
+
+
+def showing(votes: np.ndarray) -> np.ndarray:
+    """``(items,)`` how far an item with so many votes can show correlation, from 0 to 1."""
+    return (votes - tuning.ABSORBED_VOTES).clip(0) / votes.clip(1)
+
+
+def unseen_correlation(items_showing: float) -> float:
+    return tuning.BLINDNESS / float(np.sqrt(items_showing + 1e-9))
+
+
+def dependence_level(correlation: float) -> float:
+    return min(correlation / tuning.USUAL_CORRELATION, 1.0)
 
 
 def tempered(judged: Judged, beliefs: np.ndarray, prior: np.ndarray, temperature: np.ndarray) -> np.ndarray:

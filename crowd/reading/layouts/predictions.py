@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...data.arrow import how_many, positions, scalar, strings, to_numpy
+from ...data.arrow import how_many, numbers_in, positions, strings
 from ...errors import InputError
 from .. import headings
 from ..column import Column, stack
@@ -19,7 +19,6 @@ from .judgments import single_answers
 from .side_tables import id_column, refuse_blank_ids
 
 ROUNDING = 0.05
-NUMBER = r"^\+?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,11 +58,10 @@ def read_predictions(table: Table, options: ReadOptions, notes: Notes) -> Predic
 def _probabilities(table: Table, column: int) -> np.ndarray:
     """NaN where blank. No probability has a thousands separator, so a comma is a decimal one."""
     cells = table[column]
-    texts = pc.replace_substring(cells.names, ",", ".")
-    numbers = pc.if_else(pc.match_substring_regex(texts, NUMBER), texts, scalar("nan")).cast(pa.float64())
-    values = to_numpy(numbers)[cells.codes]
+    values = numbers_in(pc.replace_substring(cells.names, ",", "."))[cells.codes]
     table.refuse(
-        ~(values <= 1 + 1e-6) & ~cells.blank(), f"{table.listing([column])} is not a probability: give one from 0 to 1"
+        ~((values >= 0) & (values <= 1 + 1e-6)) & ~cells.blank(),
+        f"{table.listing([column])} is not a probability: give one from 0 to 1",
     )
     return values
 

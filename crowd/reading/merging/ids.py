@@ -26,9 +26,9 @@ class Ids:
     @classmethod
     def unite(cls, new: pa.Array, old: pa.Array, more: Sequence[pa.Array] = ()) -> Ids:
         if not len(old) and not more:
-            return cls(*in_order(new), np.zeros(0, np.int32))
+            return cls(*in_order(new, ids=True), np.zeros(0, np.int32))
         together = Column.of(pa.concat_arrays([new, old, *more]))
-        names, rank = in_order(together.names)
+        names, rank = in_order(together.names, ids=True)
         codes = rank[together.codes]
         return cls(names, codes[: len(new)], codes[len(new) : len(new) + len(old)])
 

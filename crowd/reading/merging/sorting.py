@@ -1,30 +1,45 @@
 """Sorting millions of names. Arrow compares strings; NumPy orders eight bytes of each, as an integer, much faster."""
 
 import os
+import re
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...data.arrow import take, to_numpy
+from ...data.arrow import take, to_arrow, to_numpy
 
 KEEP_FIRST_BYTES = np.array([(1 << 64) - (1 << 64 - 8 * kept) for kept in range(9)], np.uint64)
 
 
-def in_order(names: pa.Array) -> tuple[pa.Array, np.ndarray]:
-    """Distinct strings sorted by code point, and the new position of each."""
+def in_order(names: pa.Array, ids: bool = False) -> tuple[pa.Array, np.ndarray]:
+    """Distinct strings by code point, and the new position of each. ``ids`` that are whole numbers go by value."""
     if len(names) < 2:
         return names, np.zeros(len(names), np.int32)
-    keys = _leading_bytes(names)
+    keys = as_numbers(names) if ids else None
+    keys = _leading_bytes(names) if keys is None else keys
     order = np.argsort(keys)
     keys = keys[order]
     tied = np.append(keys[1:] == keys[:-1], False)
     tied[1:] |= tied[:-1]
-    unsettled = order[tied]
-    order[tied] = unsettled[to_numpy(pc.sort_indices(take(names, unsettled)))]
+    unsettled = pa.Table.from_arrays([to_arrow(keys[tied]), take(names, order[tied])], ["key", "name"])
+    order[tied] = order[tied][to_numpy(pc.sort_indices(unsettled, [("key", "ascending"), ("name", "ascending")]))]
     rank = np.empty(len(names), np.int32)
     rank[order] = np.arange(len(names), dtype=np.int32)
     return take(names, order), rank
+
+
+def as_numbers(names: pa.Array) -> np.ndarray | None:
+    """The values of names that are all whole numbers, or are so before one question's ``:<question>``. Else None."""
+    first = re.fullmatch(r"-?[0-9]+(:.*)?", names[0].as_py()) if len(names) else None
+    if first and first[1] and pc.all(pc.ends_with(names, first[1])).as_py():
+        names = pc.utf8_slice_codeunits(names, 0, -len(first[1]))
+    if not first or not pc.all(pc.ascii_is_decimal(pc.ascii_ltrim(names, "-"))).as_py():
+        return None
+    try:
+        return to_numpy(names.cast(pa.float64()))
+    except pa.ArrowInvalid:
+        return None
 
 
 def _leading_bytes(names: pa.Array) -> np.ndarray:

@@ -22,7 +22,8 @@ def test_intervals_cover_true_accuracy(model, items):
     crowd = simulated(24_000, items=items, workers=500, words=0)
     workers = aggregate(crowd["labels"], model=model).workers
     true = crowd["workers"].set_index("worker").accuracy[workers.index]
-    assert 0.85 <= true.between(workers.accuracy_low, workers.accuracy_high).mean() <= 0.95
+    # Three votes an item cannot show that workers err independently, so the intervals allow that they do not.
+    assert 0.85 <= true.between(workers.accuracy_low, workers.accuracy_high).mean() <= (0.95 if items == 4000 else 0.98)
 
 
 @pytest.mark.parametrize(("kind", "word"), [("random", "random"), ("constant", "always"), ("inverted", "inverted")])
