@@ -12,10 +12,12 @@ if TYPE_CHECKING:
     from .consensus import Consensus
     from .errors import InputError
     from .estimates import Estimates
+    from .estimator import Aggregator
     from .questionnaire import Questionnaire
     from .simulation import Simulation
 
 __all__ = [
+    "Aggregator",
     "Calibrated",
     "Consensus",
     "Estimates",
@@ -28,5 +30,7 @@ __all__ = [
 ]
 
 __getattr__ = lazy_exports(
-    __name__, __all__, ["errors", "api", "simulation", "consensus", "estimates", "questionnaire", "cluster"]
+    __name__,
+    __all__,
+    ["errors", "api", "simulation", "consensus", "estimates", "questionnaire", "cluster", "estimator"],
 )

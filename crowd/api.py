@@ -11,7 +11,7 @@ from .consensus import Consensus
 from .data.answers import Answers
 from .errors import InputError
 from .estimates import Estimates
-from .job import Choice, fit_answers, fit_model
+from .job import Choice, fit_answers, fit_model, with_inputs
 from .keywords import arrow_threads, settings_of, split_keywords
 from .methods.answers.task import AnswerFit
 from .methods.catalogue import model_named
@@ -44,7 +44,8 @@ def aggregate(
         n_jobs: 1 for one process and one thread, more for joblib processes, or "auto" for threads where they pay.
         max_iterations: The most passes of each graph.
         tolerance: Stop once no table row or probability moves by this much in a pass, by default 1e-4. With 0, run all.
-        keywords: ``workers`` and ``predictions`` tables; the fields of ``ReadOptions``, such as ``kind``;
+        keywords: ``workers`` and ``predictions`` tables; ``features``, an array or a table of numbers by item;
+            the labels' ``order``, lowest first; the fields of ``ReadOptions``, such as ``kind``;
             ``gold_is`` "random" or "picked", where the data are not to decide; ``normalise=False`` to keep open
             answers as typed; the plate to ``cut``; a Dask ``cluster``; a ``scheduler``; a ``callback`` for each pass;
             a folder for ``checkpoints``.
@@ -71,7 +72,7 @@ def aggregate(
     for name, own, sides in each_question(names, sources, options):
         try:
             results[name] = _result(
-                tables, {role: side for role, side in sides.items() if side}, own, chosen, settings, inputs
+                tables, {role: side for role, side in sides.items() if side is not None}, own, chosen, settings, inputs
             )
         except InputError as error:
             raise InputError(f"question {name!r}: {error}") from error
@@ -106,7 +107,9 @@ def _result(
         if options.kind in (None, "label"):
             data: Any = read(tables, **sources, options=options)
         else:
+            # Of several questions, the features serve those that are labels.
+            sources = {role: own for role, own in sources.items() if role != "features" or not options.suffixed}
             data = read_answers(tables, **sources, options=options)[0]
     if isinstance(data, Answers):
-        return Estimates(fit_answers(data, model, settings), inputs)
-    return Consensus(fit_model(data, model, settings), model, inputs)
+        return Estimates(with_inputs(fit_answers(data, model, settings), inputs), inputs)
+    return Consensus(with_inputs(fit_model(data, model, settings), inputs), model, inputs)

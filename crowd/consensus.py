@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -15,22 +14,21 @@ from .errors import InputError
 from .estimates import Prediction
 from .inspection import result_tables
 from .inspection.inspector import Inspector
-from .inspection.summary import write_summary
-from .job import Choice, fit_model
+from .job import Choice, fit_model, with_inputs
 from .keywords import arrow_threads, settings_of, split_keywords
 from .kinds import kind_of
 from .methods.catalogue import model_named
 from .methods.fit import Fit
-from .output.folder import paths_among, write_folder
-from .output.saved_fit import write_fit
-from .output.table_files import check_format, write_table
+from .output.folder import paths_among
 from .reading import read_batch
+from .results import Reported, save
 
 if TYPE_CHECKING:
     from .inspection.plots import Plots
+    from .inspection.report.parts import Part
 
 
-class Consensus(Inspector):
+class Consensus(Inspector, Reported):
     """What ``aggregate()`` and ``load()`` return for labels."""
 
     kind = "label"
@@ -66,26 +64,20 @@ class Consensus(Inspector):
         probabilities = whole.probabilities[whole.probabilities["item"].isin(items)].reset_index(drop=True)
         return Prediction(whole.labels[whole.labels.index.isin(items)], probabilities)
 
-    def save(self, folder: str | PathLike[str], format: str = "csv") -> None:
+    def save(self, folder: str | PathLike[str], format: str = "csv", soft_labels: bool = False) -> None:
         """Write the tables as "csv" or "parquet", the summary and the fit. An earlier result is replaced whole."""
-        check_format(format)
-        with write_folder(Path(folder), self._inputs) as new:
-            for name, batches in result_tables.FILES.items():
-                write_table(new / f"{name}.{format}", batches(self.review))
-            write_summary(new, self.summary)
-            write_fit(new, self.fit)
+        save(
+            self,
+            {name: batches(self.review) for name, batches in result_tables.FILES.items()},
+            folder,
+            format,
+            soft_labels,
+        )
 
-    def page(self, gold: Any = None) -> str:
-        """The HTML that ``report`` writes."""
-        from .inspection.report import render
+    def _parts(self, gold: Any) -> dict[str, Part]:
+        from .inspection.report.labels import part
 
-        return render(self, gold)
-
-    def report(self, path: str | PathLike[str], gold: Any = None) -> None:
-        """Write one self-contained HTML page. With ``gold``, it scores the result too."""
-        from .inspection.report import write_page
-
-        write_page(Path(path), self.page(gold))
+        return {"": part(self, gold)}
 
     def _extended(
         self, labels: Any, model: Choice | None, keywords: dict[str, Any], held: bool
@@ -102,5 +94,5 @@ class Consensus(Inspector):
         settings = settings_of(running, before)
         with arrow_threads(settings.n_jobs):
             dataset, names = read_batch(labels, **sources, options=options, onto=self.dataset)
-        fit = fit_model(dataset, chosen, settings, self.fit, held)
+        fit = with_inputs(fit_model(dataset, chosen, settings, self.fit, held), [labels, *sources.values()], self.fit)
         return Consensus(fit, chosen, [*self._inputs, labels, *sources.values()]), names

@@ -5,32 +5,34 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import cached_property
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from .data.arrow import positions
+from .data.answers import Rows
+from .data.arrow import positions, take
 from .errors import InputError, NothingToScore
 from .inspection.agreement import Agreement
 from .inspection.answer_review import AnswerReview, Scores
-from .inspection.frames import Tabulated, code_of
-from .inspection.summary import answers_in_words, summarise_answers, write_summary
-from .job import fit_answers
+from .inspection.decisions import Decisive
+from .inspection.frames import code_of
+from .inspection.shares import Measured
+from .inspection.summary import answers_in_words, summarise_answers
+from .job import fit_answers, with_inputs
 from .keywords import arrow_threads, settings_of, split_keywords
 from .kinds import kind_named
 from .methods.answers.task import AnswerFit
-from .output.folder import paths_among, write_folder
-from .output.saved_fit import write_fit
-from .output.table_files import check_format, write_table
+from .output.folder import paths_among
 from .reading import ReadOptions, describe, open_all, read_answers
 from .reading.layouts.pairs import pair_columns, read_matches
+from .results import Reported, save
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from .inspection.answer_plots import AnswerPlots
+    from .inspection.report.parts import Part
 
 
 class Prediction(NamedTuple):
@@ -40,7 +42,7 @@ class Prediction(NamedTuple):
     probabilities: pd.DataFrame | None
 
 
-class Estimates(Tabulated):
+class Estimates(Decisive, Reported):
     """What ``aggregate()`` and ``load()`` return for the kinds "rating", "multi", "pair" and "span"."""
 
     def __init__(self, fit: AnswerFit, inputs: Any = ()) -> None:
@@ -65,6 +67,14 @@ class Estimates(Tabulated):
         return self._frame(self.review.workers(), "worker")
 
     @cached_property
+    def soft_labels(self) -> pd.DataFrame:
+        """For several options: items down, options across. An item that nothing is known of has NaN."""
+        if self.kind != "multi":
+            raise InputError(f"soft labels are of labels or options, and this result is of the kind {self.kind}")
+        known = (self.review.judged > 0) | self.dataset.golden()
+        return self._wide(np.where(known[:, None], self.review.chances(), np.nan), self.dataset.labels)  # type: ignore
+
+    @cached_property
     def summary(self) -> dict[str, Any]:
         """The kind, the sizes, how the run went, and what reading left out or merged."""
         return summarise_answers(self.review)
@@ -86,7 +96,8 @@ class Estimates(Tabulated):
 
     def explain(self, item: object) -> pd.DataFrame:
         """The judgments of an item, each with what was made of it."""
-        return self._frame(self.review.evidence(code_of(item, self.dataset.items, "item")))
+        chosen = np.arange(len(self.dataset.items)) == code_of(item, self.dataset.items, "item")
+        return self._frame({name: own for name, own in self.review.evidence(chosen).items() if name != "item"})
 
     def queue(self, count: int | None = 100, ask: int = 3) -> pd.DataFrame:
         """The items that one more judgment would help most, with the best workers to ``ask``. None lists them all."""
@@ -147,43 +158,42 @@ class Estimates(Tabulated):
             of_batch(whole.labels), None if whole.probabilities is None else of_batch(whole.probabilities)
         )
 
-    def save(self, folder: str | PathLike[str], format: str = "csv") -> None:
+    def save(self, folder: str | PathLike[str], format: str = "csv", soft_labels: bool = False) -> None:
         """Write the tables as "csv" or "parquet", the summary and the fit. An earlier result is replaced whole."""
-        check_format(format)
-        with write_folder(Path(folder), self._inputs) as new:
-            for name, table in self.review.tables().items():
-                write_table(new / f"{name}.{format}", table)
-            write_summary(new, self.summary)
-            write_fit(new, self.fit)
+        save(self, self.review.tables(), folder, format, soft_labels)
 
-    def page(self, gold: Any = None) -> str:
-        """The HTML that ``report`` writes."""
-        from .inspection.report.answers import render
+    def _parts(self, gold: Any) -> dict[str, Part]:
+        from .inspection.report.answers import part
 
-        return render(self, self.review, self.queue(), None if gold is None else self.evaluate(gold))
-
-    def report(self, path: str | PathLike[str], gold: Any = None) -> None:
-        """Write one self-contained HTML page. With ``gold``, it scores the result too."""
-        from .inspection.report import write_page
-
-        write_page(Path(path), self.page(gold))
+        return {"": part(self, gold)}
 
     def _scored(self, gold: Any, options: ReadOptions) -> tuple[Scores, list[str]]:
-        data = self.dataset
-        key = read_answers(None, gold=gold, options=options, onto=replace(data, gold=None))[0]
-        seen = key.golden() & data.golden()
-        scored = key.golden() & ~seen & (self.review.judged > 0)
-        if key.gold is None or not scored.any():
+        rows, _, given, notes = self._key(gold, options)
+        seen = given & self.dataset.golden()
+        scored = given & ~seen & (self.review.judged > 0)
+        if not scored.any():
             raise NothingToScore("there is no gold to score: it must name judged items whose gold the fit never saw")
-        rows = dict(key.gold)
-        if "label" in rows:
-            # A label that only the gold has stands after the result's own.
-            code = positions(key.labels, data.labels)
-            code = np.where(code < 0, len(data.labels) + np.arange(len(code)), code)
-            rows["label"] = np.append(code, -1)[rows["label"]]
-        notes = describe({name: own for name, own in key.notes.items() if name.startswith("gold")})
         notes += [f"Gold that the fit was given, left out: {seen.sum():,}"] * bool(seen.any())
         return self.review.scores(rows, scored), notes
+
+    def _key(self, gold: Any, options: ReadOptions) -> tuple[Rows, pa.Array, np.ndarray, list[str]]:
+        """Gold's rows, the labels that they index, which items have it, and lines on what was left out."""
+        data = self.dataset
+        key = read_answers(None, gold=gold, options=options, onto=replace(data, gold=None))[0]
+        rows, code = dict(key.gold or {}), positions(key.labels, data.labels)
+        # A label that only the gold has stands after the result's own.
+        labels = pa.concat_arrays([data.labels, take(key.labels, np.flatnonzero(code < 0))])
+        if "label" in rows:
+            rows["label"] = np.append(positions(key.labels, labels), -1)[rows["label"]]
+        return rows, labels, key.golden(), describe({n: own for n, own in key.notes.items() if n.startswith("gold")})
+
+    def _measured(self, gold: Any) -> tuple[Measured, list[str]]:
+        own = self.review.measured(self.dataset.gold, self.dataset.labels)
+        if gold is None:
+            picked = self.fit.facts.get("gold_was") == "picked"
+            return replace(own, signs_of_picking=lambda: "the summary says" if picked else None), []
+        rows, labels, _, notes = self._key(gold, ReadOptions(kind=self.kind))
+        return self.review.measured(rows, labels), notes
 
     def _extended(self, labels: Any, keywords: dict[str, Any], held: bool) -> tuple[Estimates, list[pa.Array]]:
         model = keywords.pop("model", None) or "auto"
@@ -194,4 +204,5 @@ class Estimates(Tabulated):
         with arrow_threads(settings.n_jobs):
             data, names = read_answers(labels, **sources, options=replace(options, kind=self.kind), onto=self.dataset)
         fit = fit_answers(data, model, settings, self.fit if held else None)
+        fit = with_inputs(fit, [labels, *sources.values()], self.fit)
         return Estimates(fit, [*self._inputs, labels, *sources.values()]), names

@@ -1,11 +1,13 @@
 """From a data set as read, a model and settings to a fit."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, is_dataclass, replace
 from operator import attrgetter
-from typing import Any
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeVar
 
 from factorgraph.algorithms import VMP
 from factorgraph.errors import GraphError, TooLarge
@@ -27,6 +29,7 @@ from .methods.method import Method
 from .methods.runner import REMEMBERED, Settings
 from .methods.voting import Voting
 
+AnyFit = TypeVar("AnyFit", Fit, AnswerFit)
 Choice = Model | Calibrated | str
 """A model as the user gives it."""
 
@@ -69,7 +72,11 @@ def fit_model(read: Dataset, model: Choice, settings: Settings, earlier: Fit | N
         settings = replace(settings, algorithm=algorithm_named(fit.posterior.algorithm))
     strays, facts = stray_findings(data)
     order, on_scale = scale_findings(data, settings.order)
-    unused = [kind for kind in ("text", "predictions") if getattr(read, kind) is not None and kind not in fit.evidence]
+    unused = [
+        kind
+        for kind in ("text", "predictions", "features")
+        if getattr(read, kind) is not None and kind not in fit.evidence
+    ]
     return replace(
         fit,
         truth=data.beside_strays(fit.truth),
@@ -103,6 +110,14 @@ def fit_answers(data: Answers, model: Choice, settings: Settings, held: AnswerFi
     except (GraphError, TooLarge) as error:
         raise InputError(str(error)) from error
     return replace(fit, recipe=recipe_of(model, settings, False), seconds=time.perf_counter() - started)
+
+
+def with_inputs(fit: AnyFit, sources: Iterable[Any], earlier: AnyFit | None = None) -> AnyFit:
+    """With the names of the files that it was made from, and not their folders."""
+    files = (own for source in sources for own in (source if isinstance(source, list | tuple) else [source]))
+    names: list[str] = [Path(own).name for own in files if isinstance(own, str | PathLike)]
+    names = list(dict.fromkeys([*(earlier.facts.get("inputs", []) if earlier else []), *names]))
+    return replace(fit, facts={**fit.facts, "inputs": names}) if names else fit
 
 
 @contextmanager

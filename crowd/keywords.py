@@ -18,7 +18,7 @@ from .methods.runner import REMEMBERED, Settings
 from .reading import ReadOptions
 from .reading.typed_values import cell_text
 
-SOURCES = ("items", "gold", "workers", "predictions")
+SOURCES = ("items", "gold", "workers", "predictions", "features")
 READING = tuple(field.name for field in fields(ReadOptions) if field.name not in ("suffixed", "among"))
 RUNNING = tuple(field.name for field in fields(Settings))
 

@@ -9,26 +9,28 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import pyarrow as pa
-
 from .consensus import Consensus
 from .errors import InputError, NothingToScore
 from .estimates import Estimates, Prediction
+from .inspection.joining import joined
 from .inspection.summary import write_summary
 from .keywords import SOURCES, split_keywords
 from .output.folder import paths_among, write_folder
 from .output.saved_fit import question_folder, write_questions
-from .output.table_files import check_format, write_table
+from .output.table_files import as_arrow, check_format, write_table
 from .reading import ReadOptions, for_question, open_all, questions_in
 from .reading.headings import listing
+from .results import Reported
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from .inspection.report.parts import Part
+
 Result = Consensus | Estimates
 
 
-class Questionnaire(Mapping[str, Result]):
+class Questionnaire(Mapping[str, Result], Reported):
     """``result["question"]`` is that question's own result. Items are called ``<item>:<question>`` everywhere."""
 
     kind = "questions"
@@ -114,6 +116,25 @@ class Questionnaire(Mapping[str, Result]):
         table.attrs["notes"] = [f"{name}: {note}" for name, own in tables.items() for note in own.attrs["notes"]]
         return table
 
+    def shares(self, by: Any = None, *, gold: Any = None, **keywords: Any) -> pd.DataFrame:
+        """Those of each question that has shares or a mean, or with ``gold``, of each that it speaks of."""
+        fitting = Questionnaire({name: own for name, own in self.items() if own.kind not in ("pair", "span")} or self)
+        if gold is None:
+            tables = {name: own.shares(by, **keywords) for name, own in fitting.items()}
+        else:
+            tables = self._with_gold(gold, lambda own, key: own.shares(by, gold=key, **keywords), fitting)
+        table = _stacked(tables).reset_index(drop=True)
+        table.attrs = {"notes": [f"{name}: {note}" for name, own in tables.items() for note in own.attrs["notes"]]}
+        return table
+
+    def sample(self, count: int = 100) -> pd.DataFrame:
+        """So many items of each question."""
+        return _stacked({name: own.sample(count) for name, own in self.items()})
+
+    def join(self, table: Any, **keywords: Any) -> pd.DataFrame:
+        """A table of the user's own, with a row for each of its items and each question."""
+        return joined(self.labels, table, keywords)
+
     def update(self, labels: Any = None, **keywords: Any) -> Questionnaire:
         """Each question's result, with what the sources add to it."""
         inputs = [*self._inputs, labels, *(keywords.get(role) for role in SOURCES)]
@@ -125,31 +146,29 @@ class Questionnaire(Mapping[str, Result]):
         labelled = _stacked({name: _by_item(own.labels) for name, own in each.items()})
         return Prediction(labelled, _listed({name: own.probabilities for name, own in each.items()}))
 
-    def save(self, folder: str | PathLike[str], format: str = "csv") -> None:
+    def save(self, folder: str | PathLike[str], format: str = "csv", soft_labels: bool = False) -> None:
         """Write the tables of all the questions, and each one's whole result under ``questions``."""
         check_format(format)
         tables = {"labels": self.labels, "probabilities": self.probabilities, "workers": self.workers}
         with write_folder(Path(folder), self._inputs) as new:
             for number, own in enumerate(self.values()):
-                own.save(question_folder(new, number), format)
+                own.save(question_folder(new, number), format, soft_labels and own.kind in ("label", "multi"))
             for name, table in tables.items():
                 if table is not None:
                     write_table(new / f"{name}.{format}", as_arrow(table))
             write_summary(new, self.summary)
             write_questions(new, list(self))
 
-    def report(self, path: str | PathLike[str], gold: Any = None) -> None:
-        """Write one self-contained HTML page, which holds each question's own."""
-        from .inspection.report import render_questions, write_page
+    def _parts(self, gold: Any) -> dict[str, Part]:
+        scored = {} if gold is None else self._with_gold(gold, lambda own, key: own._parts(key))
+        return {name: (scored.get(name) or own._parts(None))[""] for name, own in self.items()}
 
-        pages = {} if gold is None else self._with_gold(gold, lambda own, key: own.page(key))
-        pages = {name: pages.get(name) or own.page() for name, own in self.items()}
-        write_page(Path(path), render_questions(self.summary, pages))
-
-    def _with_gold(self, gold: Any, action: Callable[[Result, Any], Any]) -> dict[str, Any]:
+    def _with_gold(
+        self, gold: Any, action: Callable[[Result, Any], Any], among: Questionnaire | None = None
+    ) -> dict[str, Any]:
         options, done = ReadOptions(suffixed=True), {}
         tables = open_all(gold, "gold", options)
-        for name, own in self.items():
+        for name, own in (among or self).items():
             try:
                 if key := for_question(tables, "gold", name, list(self), options):
                     done[name] = action(own, key)
@@ -168,7 +187,8 @@ class Questionnaire(Mapping[str, Result]):
             raise InputError(f"this result has no question {listing(new)}, only {listing(self)}: aggregate all afresh")
         done = {}
         for name, own, sides in each_question(list(self), sources, options):
-            if name in asked or any(sides.values()):
+            if name in asked or any(side is not None for side in sides.values()):
+                sides = sides if self[name].kind == "label" else sides | {"features": None}
                 batch = tables if name in asked else None
                 done[name] = getattr(self[name], verb)(batch, model=model, **keywords | sides | {"options": own})
         if not done:
@@ -180,17 +200,11 @@ def each_question(
     names: Sequence[str], sources: Mapping[str, Any], options: ReadOptions
 ) -> Iterator[tuple[str, ReadOptions, dict[str, Any]]]:
     """Each question, with the options that read it alone, and its part of each source beside the labels."""
-    tables = {role: open_all(source, role, options) for role, source in sources.items()}
+    whole = {role: source for role, source in sources.items() if role == "features"}
+    tables = {role: open_all(source, role, options) for role, source in sources.items() if role not in whole}
     for name in names:
         alone = replace(options, question=name, suffixed=True, among=names)
-        yield name, alone, {role: for_question(own, role, name, names, alone) for role, own in tables.items()}
-
-
-def as_arrow(table: pd.DataFrame) -> pa.Table:
-    """A result's table to write. A column in which questions have values of different types becomes text."""
-    table = table.reset_index(drop=table.index.name is None)
-    mixed = [name for name in table if table[name].dtype == object and table[name].dropna().map(type).nunique() > 1]
-    return pa.Table.from_pandas(table.astype(dict.fromkeys(mixed, "string")), preserve_index=False)
+        yield name, alone, {role: for_question(own, role, name, names, alone) for role, own in tables.items()} | whole
 
 
 def _by_item(labels: pd.DataFrame) -> pd.DataFrame:

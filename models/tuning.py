@@ -128,13 +128,16 @@ GOLD_SWAY = 200.0
 WRONG_GOLD = 0.02
 """The share of gold labels taken to be wrong. Without it, one of them would flatten every probability."""
 
-# Texts, topics and predictions
+# Texts, topics, features and predictions
 
 TEXT_SMOOTHING = 2.0
 """The items added to each word's or topic's counts."""
 
 SIDE_TEMPERATURE = 2.0
 """Above this temperature side evidence is discounted, as what predicts such a consensus is partly its shared error."""
+
+FEATURE_GAIN = 1.6
+"""The factor on the features' weight. That is fitted to a doubtful consensus, which makes it too small."""
 
 # Open answers
 

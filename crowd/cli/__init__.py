@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from ..errors import InputError
-from . import aggregating, reviewing
+from . import aggregating, deciding, reviewing
 from .terminal import printable
 
 
@@ -29,7 +29,7 @@ def commands() -> None:
     """Infer true labels from noisy judgments, and see how each worker errs."""
 
 
-for command in (*aggregating.COMMANDS, *reviewing.COMMANDS):
+for command in (*aggregating.COMMANDS, *reviewing.COMMANDS, *deciding.COMMANDS):
     commands.add_command(command)
 
 

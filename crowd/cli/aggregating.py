@@ -21,6 +21,7 @@ MODEL = click.Choice(MODELS, case_sensitive=False)
 @click.command()
 @click.argument("labels", nargs=-1, required=True)
 @options.output
+@options.soft_labels
 @options.sources
 @click.option("--model", type=MODEL, default="auto", help="By default auto.")
 @options.model_settings
@@ -28,20 +29,27 @@ MODEL = click.Choice(MODELS, case_sensitive=False)
 @options.running
 @options.reading
 def aggregate(
-    labels: tuple[str, ...], out: str, form: str, model: str, settings: dict[str, Any], calibrate: bool, **given: Any
+    labels: tuple[str, ...],
+    out: str,
+    form: str,
+    model: str,
+    settings: dict[str, Any],
+    calibrate: bool,
+    soft_labels: bool,
+    **given: Any,
 ) -> None:
     """Infer each item's label from the judgments in LABELS."""
     from ..inspection.summary import in_words
 
     with _job(labels, out, form, given) as keywords:
         chosen = model_named(crowd.Calibrated(model) if calibrate else model, settings)
-        if not calibrate and _partitioned(labels, model, given):
+        if not calibrate and not soft_labels and _partitioned(labels, model, given):
             from ..cluster import aggregate_partitions
 
             lines = in_words(aggregate_partitions(labels[0], out, model=chosen, format=form, **keywords))
         else:
             result = crowd.aggregate(list(labels), model=chosen, **keywords)
-            result.save(out, form)
+            result.save(out, form, soft_labels)
             lines = result.describe()
     say(*lines, f"Wrote {out}")
 
@@ -50,14 +58,15 @@ def aggregate(
 @click.argument("folder", metavar="DIR")
 @click.argument("labels", nargs=-1)
 @options.output
+@options.soft_labels
 @options.sources
 @options.running
 @options.reading
-def update(folder: str, labels: tuple[str, ...], out: str, form: str, **given: Any) -> None:
+def update(folder: str, labels: tuple[str, ...], out: str, form: str, soft_labels: bool, **given: Any) -> None:
     """Add judgments, gold or texts to the result in DIR, starting from it."""
     with _job(labels, out, form, given) as keywords:
         result = crowd.load(folder).update(list(labels) or None, **keywords)
-        result.save(out, form)
+        result.save(out, form, soft_labels)
     say(*result.describe(), f"Wrote {out}")
 
 
@@ -71,8 +80,7 @@ def predict(folder: str, labels: tuple[str, ...], out: str, form: str, **given: 
     """Label new items, with the workers held as they are in DIR."""
     from ..output.folder import write_folder
     from ..output.saved_fit import FOLDER
-    from ..output.table_files import write_table
-    from ..questionnaire import as_arrow
+    from ..output.table_files import as_arrow, write_table
 
     if (Path(out) / FOLDER).exists():
         raise InputError(f"{out} holds a saved fit, which predictions would replace: choose another --out")

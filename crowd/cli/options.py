@@ -32,11 +32,14 @@ output = _together(
     click.option("--format", "form", type=click.Choice(["csv", "parquet"]), default="csv", help="Parquet is exact."),
 )
 
+soft_labels = click.option("--soft-labels", is_flag=True, help="Also write the probabilities with a column a class.")
+
 sources = _together(
     click.option("--items", metavar="FILE", help="Each item's text or topic."),
     click.option("--gold", metavar="FILE", help="Known labels, which always stand."),
     click.option("--workers", metavar="FILE", help="An attribute of each worker, such as a team."),
     click.option("--predictions", metavar="FILE", help="A classifier's or LLM's probabilities for each item."),
+    click.option("--features", metavar="FILE", help="Numbers for each item, such as embeddings: a table or .npy."),
 )
 
 KINDS = click.Choice(["label", "rating", "multi", "pair", "span"], case_sensitive=False)

@@ -10,7 +10,7 @@ import click
 
 from factorgraph import crowd
 
-from .terminal import printable, say, show
+from .terminal import printable, say, show, write_new
 
 
 @click.command()
@@ -29,9 +29,18 @@ def evaluate(folder: str, gold: str) -> None:
 @click.option("--item", metavar="ID", help="Show why one item has its label.")
 @click.option("--top", type=click.IntRange(1), default=10, show_default=True, help="Rows in each list.")
 @click.option("--queue", metavar="FILE", help="Write the whole relabel queue to a new CSV or Parquet file.")
+@click.option("--sample", metavar="FILE", help="Write items drawn at random to a new file, to label as gold.")
+@click.option("--size", type=click.IntRange(1), default=100, show_default=True, help="Items in that sample.")
 @click.option("--question", metavar="NAME", help="Of several questions, look only at this one.")
 def inspect(
-    folder: str, question: str | None, worker: str | None, item: str | None, top: int, queue: str | None
+    folder: str,
+    question: str | None,
+    worker: str | None,
+    item: str | None,
+    top: int,
+    queue: str | None,
+    sample: str | None,
+    size: int,
 ) -> None:
     """Show whom to trust and what to relabel in the result in DIR."""
     result = crowd.load(folder)
@@ -51,8 +60,11 @@ def inspect(
         rivals = why.attrs and f": {why.attrs['label']}, against {why.attrs['against'] or 'an answer that no one gave'}"
         show(f"Item {item}{rivals or ''}", why)
     if queue is not None:
-        _write_queue(result, Path(queue))
-    if worker is None and item is None and queue is None:
+        whole = result.queue(None)
+        write_new(queue, whole.assign(ask=[", ".join(map(str, workers)) for workers in whole["ask"]]), "items")
+    if sample is not None:
+        write_new(sample, result.sample(size).astype({"label": "string"}), "items")
+    if worker is None and item is None and queue is None and sample is None:
         for own in _headed(each):
             _overview(own, top)
 
@@ -76,15 +88,17 @@ def _headed(results: dict[Any, Any]) -> Iterator[Any]:
 
 
 def _overview(result: crowd.Consensus | crowd.Estimates, top: int) -> None:
-    say(*result.describe(), f"Krippendorff's alpha: {result.agreement():.3f}")
+    say(*result.describe(), *(f"{name}: {value:.3f}" for name, value in result.agreements().dropna().items()))
     ranked = result.workers.sort_values("rank")
     if len(ranked) <= 2 * top:
         show("Workers", ranked)
     else:
         show("Best workers", ranked.head(top))
         show("Worst workers", ranked.tail(top)[::-1])
+    say(result.review.meaning)
+    if len(alike := result.alike()):
+        show(f"Workers who answer alike ({min(top, len(alike)):,} of {len(alike):,} pairs)", alike.head(top))
     if isinstance(result, crowd.Estimates):
-        say(result.review.meaning)
         if "rank" in result.labels:
             show("Best items", result.labels.dropna().sort_values(["group", "rank"]).head(top))
         show("Relabel first", result.queue(top))
@@ -109,8 +123,8 @@ def _worker(result: crowd.Consensus | crowd.Estimates, worker: str, top: int) ->
     from ..inspection.frames import code_of
 
     show(f"Worker {worker}", result.workers.iloc[[code_of(worker, result.dataset.workers, "worker")]])
+    say(result.review.meaning)
     if isinstance(result, crowd.Estimates):
-        say(result.review.meaning)
         return
     if result.review.has_matrices:
         mean, low, high = (
@@ -122,18 +136,6 @@ def _worker(result: crowd.Consensus | crowd.Estimates, worker: str, top: int) ->
     if result.dataset.topic is not None:
         topics = result.by_topic()
         show("By topic", topics[topics.index.get_level_values("worker").astype(str) == worker].droplevel("worker"))
-
-
-def _write_queue(result: crowd.Consensus, path: Path) -> None:
-    from ..output.table_files import write_table
-    from ..questionnaire import as_arrow
-
-    if path.exists():
-        raise crowd.InputError(f"{path} exists: give --queue a new file")
-    queue = result.queue(None).reset_index()
-    queue["ask"] = [", ".join(map(str, workers)) for workers in queue["ask"]]
-    write_table(path, as_arrow(queue))
-    say(f"Wrote {len(queue):,} items to {path}")
 
 
 COMMANDS = (evaluate, inspect, report)

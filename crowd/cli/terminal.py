@@ -1,4 +1,4 @@
-"""Printing to a terminal."""
+"""What commands print, and the single tables that they write."""
 
 from __future__ import annotations
 
@@ -32,6 +32,14 @@ def show(title: str, table: pd.DataFrame, decimals: int = 3) -> None:
     indexed = table.index.names != [None] or table.index.dtype.kind != "i"
     options = {"float_format": f"{{:.{decimals}f}}".format, "na_rep": "", "max_colwidth": 60, "index": indexed}
     say(table.to_string(**options) if len(table) else "(none)")
+
+
+def write_new(path: str, table: pd.DataFrame, rows: str) -> None:
+    """Write a table whole or not at all, to a file that does not exist yet."""
+    from ..output.table_files import as_arrow, write_new_table
+
+    write_new_table(path, as_arrow(table))
+    say(f"Wrote {len(table):,} {rows} to {path}")
 
 
 @contextmanager

@@ -39,7 +39,7 @@ class Answers:
     Attributes:
         items, workers, labels: Arrow string arrays of the names, in sorted order.
         gold: The same columns with no ``worker`` and ``count``. For pairs it has an item's score as its ``value``.
-        text, notes, integers, repeats: As in a ``Dataset``.
+        text, topic, topics, notes, integers, repeats: As in a ``Dataset``.
     """
 
     kind: str
@@ -52,6 +52,8 @@ class Answers:
     notes: dict[str, Any] = field(default_factory=dict)
     integers: Sequence[str] = ()
     repeats: str = "share"
+    topic: np.ndarray | None = None
+    topics: pa.Array | None = None
 
     def golden(self) -> np.ndarray:
         """``(items,)`` which have gold."""

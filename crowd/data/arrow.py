@@ -72,6 +72,12 @@ def positions(values: pa.Array, among: pa.Array) -> np.ndarray:
     return to_numpy(pc.index_in(values, value_set=among).fill_null(to_arrow(np.array([-1], np.int32))[0]))
 
 
+def joined_by(owner: np.ndarray, texts: pa.Array, owners: int, separator: str) -> pa.Array:
+    """Each owner's texts as one. The texts are in order of their ``owner``."""
+    ends = to_arrow(np.searchsorted(owner, np.arange(owners + 1)).astype(np.int32))
+    return pc.binary_join(pa.ListArray.from_arrays(ends, texts), scalar(separator))
+
+
 def numbers_in(texts: pa.Array) -> np.ndarray:
     """Each text as a number, or NaN where it is none."""
     number = pc.match_substring_regex(texts, r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$")

@@ -23,6 +23,7 @@ class Dataset:
         topic: ``(items,)`` int32 codes into ``topics``, or None. A blank topic is the topic ``""``.
         attribute: ``(workers,)`` int32 codes into ``attributes``, or None. A blank is the attribute ``""``.
         predictions: ``(items, labels)`` a classifier's probabilities, rows of NaN where unknown, or None.
+        features: ``(items, features)`` float32 numbers, NaN where unknown, or None.
         notes: What reading left out or merged, ready for JSON. A later batch reads ``merged_spellings`` from here.
         repeats: ``"share"`` where a worker's repeats on an item share one vote, else ``"separate"``.
         integers: Which of "item", "worker" and "label" came as whole numbers or booleans in a table in memory.
@@ -43,6 +44,7 @@ class Dataset:
     attribute: np.ndarray | None = None
     attributes: pa.Array | None = None
     predictions: np.ndarray | None = None
+    features: np.ndarray | None = None
     notes: dict[str, Any] = field(default_factory=dict)
     repeats: str = "share"
     integers: tuple[str, ...] = ()

@@ -21,6 +21,7 @@ GROUPS = {
     "topics": ("topics",),
     "attributes": ("attributes",),
     "predictions": ("predictions",),
+    "features": ("features",),
 }
 
 
@@ -53,8 +54,8 @@ def load(folder: Path) -> Dataset:
                 for name in file.schema_arrow.names:
                     column = combined(file.read([name]).column(0))
                     fields[name] = to_numpy(column) if pa.types.is_primitive(column.type) else column
-        if "predictions" in fields:
-            fields["predictions"] = fields["predictions"].reshape(len(fields["items"]), len(fields["labels"]))
+        for name in fields.keys() & {"predictions", "features"}:
+            fields[name] = fields[name].reshape(len(fields["items"]), -1)
         return Dataset(**fields, repeats=rest["repeats"], notes=rest["notes"], integers=tuple(rest["integers"]))
     except (OSError, ValueError, KeyError, TypeError) as error:
         cause = " ".join(str(error).split())

@@ -9,8 +9,13 @@ import pyarrow as pa
 
 from ..data.answers import Z90, Rows, grouped
 from ..data.arrow import named, to_arrow
+from ..errors import InputError
 from ..methods.answers.task import AnswerFit
 from .agreement import Agreement
+from .shares import Measured
+
+SURE = 0.9
+"""An item whose answer is less probable than this is called doubtful."""
 
 Columns = dict[str, Any]
 """NumPy or Arrow arrays of one length, by name."""
@@ -32,6 +37,12 @@ class AnswerReview(ABC):
     meaning: ClassVar[str]
     """How to read the workers' table."""
 
+    reading: ClassVar[str]
+    """How to read an item's ``evidence``."""
+
+    doubt: ClassVar[str] = "it has few judgments or workers disagree, so that one more would help far more than usual"
+    """Why an item is ``doubtful``."""
+
     def __init__(self, fit: AnswerFit) -> None:
         self.fit, self.data, self.truths = fit, fit.data, fit.truths
 
@@ -43,6 +54,10 @@ class AnswerReview(ABC):
         """A row for each option or span that an item may have."""
         return None
 
+    def measured(self, gold: Rows | None, labels: pa.Array) -> Measured:
+        """What shares are taken of. The ``labels`` of the gold start with the result's own."""
+        raise InputError(f"shares are of labels, options or ratings, and this result is of the kind {self.data.kind}")
+
     @abstractmethod
     def habits(self) -> tuple[Columns, np.ndarray]:
         """The kind's own columns of the workers' table, and the ``(workers,)`` merit that ranks them."""
@@ -52,8 +67,8 @@ class AnswerReview(ABC):
         """``(items,)`` the kind's own columns of the queue, and what one more judgment would gain."""
 
     @abstractmethod
-    def evidence(self, item: int) -> Columns:
-        """The judgments of an item, each with what was made of it."""
+    def evidence(self, items: np.ndarray) -> Columns:
+        """The judgments of the items in a mask, each with its ``item`` as a code, and what was made of it."""
 
     @abstractmethod
     def scores(self, gold: Rows, scored: np.ndarray) -> Scores:
@@ -62,6 +77,20 @@ class AnswerReview(ABC):
     @abstractmethod
     def agreement(self) -> Agreement:
         """Of the judgments as labels."""
+
+    def overview(self) -> Columns:
+        """``(items,)`` the result for each, in brief."""
+        return self.labels()
+
+    def candidates(self) -> Columns | None:
+        """The ``probabilities`` that are worth showing beside an item."""
+        return None
+
+    def doubtful(self) -> np.ndarray:
+        """``(items,)`` how doubtful each is. From 1 it is called so."""
+        gain = self.doubts()[1]
+        usual = gain[np.isfinite(gain) & (gain > 0)]
+        return gain / (1.5 * np.median(usual)) if len(usual) else np.zeros(len(gain))
 
     @cached_property
     def readings(self) -> tuple[np.ndarray, np.ndarray]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -81,6 +82,13 @@ class Tabulated(ABC):
         asked = np.unique(positions(pa.concat_arrays([strings([]), *names]), self._names.items))
         return self._frame({"item": named(asked, self._names.items)})["item"]
 
+    def _wide(self, values: np.ndarray, labels: pa.Array) -> pd.DataFrame:
+        """``(items, labels)`` numbers."""
+        import pandas as pd
+
+        names = {"item": self._names.items, "label": labels}
+        return pd.DataFrame(values, *(self._frame({role: own}, role).index for role, own in names.items()))
+
     def _frame(self, columns: Iterable[pa.RecordBatch] | dict[str, Any], index: str | None = None) -> pd.DataFrame:
         """Columns as a DataFrame. Ids and labels that came as whole numbers or booleans are so again."""
         table = pa.table(columns) if isinstance(columns, dict) else pa.Table.from_batches(list(columns))
@@ -90,7 +98,9 @@ class Tabulated(ABC):
                 column = pa.chunked_array([chunk.dictionary_decode() for chunk in column.chunks], field.type.value_type)
             if (role := ROLES.get(field.name, field.name)) in self._names.integers:
                 boolean = getattr(self._names, f"{role}s")[0].as_py() in ("True", "False")
-                column = column.cast(pa.bool_() if boolean else pa.int64())
+                # Gold may name a label that is no number.
+                with suppress(pa.ArrowInvalid):
+                    column = column.cast(pa.bool_() if boolean else pa.int64())
             table = table.set_column(at, field.name, column)
         result = table.to_pandas(integer_object_nulls=True)
         return result if index is None else result.set_index(index)

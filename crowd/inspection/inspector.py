@@ -9,23 +9,25 @@ import numpy as np
 
 from factorgraph.tables import beta_interval
 
-from ..data.arrow import named, numbers_in, strings
+from ..data.arrow import named, numbers_in, strings, take
 from ..errors import InputError
-from . import evidence, queue, result_tables
+from . import evidence, proportions, queue, result_tables
 from .agreement import Agreement
-from .frames import Tabulated, code_of
+from .decisions import Decisive
+from .frames import code_of
 from .review import Review
 from .scores import mark
+from .shares import Measured
 from .summary import in_words, summarise
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-class Inspector(Tabulated):
+class Inspector(Decisive):
     def __init__(self, review: Review) -> None:
         super().__init__(review.data)
-        self.review = review
+        self.review: Review = review
 
     @cached_property
     def labels(self) -> pd.DataFrame:
@@ -36,6 +38,12 @@ class Inspector(Tabulated):
     def probabilities(self) -> pd.DataFrame:
         """Rows of ``item``, ``label`` and ``probability``."""
         return self._frame(result_tables.probabilities(self.review))
+
+    @cached_property
+    def soft_labels(self) -> pd.DataFrame:
+        """Items down, classes across. An item that nothing bears on has NaN."""
+        chances, order = proportions.listed(self.review, self.review.fit.truth)
+        return self._wide(np.where(self.review.informed[:, None], chances, np.nan), take(self.review.labels, order))
 
     @cached_property
     def workers(self) -> pd.DataFrame:
@@ -160,20 +168,13 @@ class Inspector(Tabulated):
         code = code_of(item, data.items, "item")
         if not self.review.informed[code]:
             raise InputError(f"item {item!r} has no judgment, and so no label to explain")
-        why, span = evidence.explain(self.review, code), self.review.judgments_of(code)
-        blank, log_odds = np.full(len(why.others), -1), np.append(why.judgments, list(why.others.values()))
+        rival, columns = evidence.explain(self.review, np.array([code]))
+        log_odds, _ = columns["log_odds"], columns.pop("item")
         sizes = np.isinf(log_odds) * 1.0 if np.isinf(log_odds).any() else log_odds
-        columns = {
-            "source": strings(["judgment"] * len(why.judgments) + list(why.others)),
-            "worker": named(np.append(data.worker[span], blank), data.workers),
-            "given_label": named(np.append(data.label[span], blank), data.labels),
-            "log_odds": log_odds,
-            "share": sizes / max(np.abs(sizes).sum(), 1e-300),
-        }
-        result = self._frame(columns).sort_values("log_odds", ascending=False, kind="stable", ignore_index=True)
-        result.attrs.update(
-            zip(("label", "against"), named(np.array(why[:2]), self.review.labels).to_pylist(), strict=True)
-        )
+        result = self._frame(columns | {"share": sizes / max(np.abs(sizes).sum(), 1e-300)})
+        result = result.sort_values("log_odds", ascending=False, kind="stable", ignore_index=True)
+        sides = named(np.append(self.review.choice.label[code], rival), self.review.labels).to_pylist()
+        result.attrs.update(zip(("label", "against"), sides, strict=True))
         return result
 
     @cached_property
@@ -196,6 +197,9 @@ class Inspector(Tabulated):
     def describe(self) -> list[str]:
         """What was read and what was run, in plain lines."""
         return in_words(self.summary)
+
+    def _measured(self, gold: Any) -> tuple[Measured, list[str]]:
+        return proportions.measured(self.review, gold)
 
     def _groups(self) -> np.ndarray:
         if self.review.fit.groups is None:

@@ -13,7 +13,7 @@ from factorgraph.models.crowd import Crowd
 from factorgraph.posterior import Categorical
 from factorgraph.variables import Candidates
 
-from ..data.arrow import numbers_in, positions, to_numpy
+from ..data.arrow import how_many, numbers_in, positions, to_numpy
 from ..data.dataset import Dataset
 from ..methods.coding import crowd_of
 from ..methods.fit import Fit
@@ -30,6 +30,19 @@ class Choice(NamedTuple):
     label: np.ndarray
     confidence: np.ndarray
     tie: np.ndarray
+
+
+class Alternatives(NamedTuple):
+    """For each label that some items could have, in order of the ``owner``, which is the item's place among them.
+
+    ``support`` is the label's votes, and ``parts`` by name the log evidence for it beside the votes.
+    """
+
+    owner: np.ndarray
+    labels: np.ndarray
+    chances: np.ndarray
+    support: np.ndarray
+    parts: dict[str, np.ndarray]
 
 
 class Totals(NamedTuple):
@@ -95,8 +108,8 @@ class Review(ABC):
         """The log probability of each judgment, if the truth were ``true``."""
 
     @abstractmethod
-    def alternatives(self, item: int) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
-        """An item's possible labels, their probabilities, and by name the log evidence for them beside the votes."""
+    def alternatives(self, items: np.ndarray) -> Alternatives:
+        """The labels that some items could have."""
 
     @abstractmethod
     def without_gold(self) -> Categorical:
@@ -151,6 +164,8 @@ class Review(ABC):
             informed |= to_numpy(data.text.is_valid())
         if data.predictions is not None and "predictions" in self.fit.evidence:
             informed |= ~np.isnan(data.predictions[:, 0])
+        if data.features is not None and len(data.labels) > 1 and "features" in self.fit.evidence:
+            informed |= self.fit.evidence["features"].any(axis=1)
         own = self.fit.truth.candidates
         informed &= own is None or np.diff(own.starts) > 0
         informed[self.leading.item] = True
@@ -220,14 +235,22 @@ class Review(ABC):
         return self.pseudo_counts / (self.pseudo_counts @ np.ones(len(self.data.labels)))[:, :, None]
 
     @cached_property
+    def signs_of_picking(self) -> str | None:
+        """Why the gold is no random sample, or None if it is, or if there is none."""
+        said = self.fit.facts.get("gold_was", self.fit.recipe.gold_is)
+        if said != "auto" or not self.checks:
+            return "the summary says" if said == "picked" else None
+        return self.looks_picked(np.where(self.crowd.voters > 0, np.asarray(self.data.gold), -1))
+
+    @cached_property
+    def checks(self) -> int:
+        """How many judged items have gold."""
+        return 0 if self.data.gold is None else how_many((self.data.gold >= 0) & (self.crowd.voters > 0))
+
+    @property
     def why_not_random(self) -> str | None:
         """Why there is no random gold, or None if there is."""
-        gold, said = self.data.gold, self.fit.facts.get("gold_was", self.fit.recipe.gold_is)
-        if gold is None or not (known := (gold >= 0) & (self.crowd.voters > 0)).any():
-            return "there is no gold"
-        if said == "auto" and (signs := self.looks_picked(np.where(known, gold, -1))):
-            return f"the gold looks picked, as {signs}"
-        return "the gold counts as picked" if said == "picked" else None
+        return "there is no gold" if not self.checks else self.signs_of_picking and "the gold counts as picked"
 
     @cached_property
     def record(self) -> on_gold.Record:
@@ -263,9 +286,7 @@ class Review(ABC):
                 f"Accuracy here is agreement with the consensus, since {self.why_not_random}. A mistake that most "
                 "workers share counts as right, which the intervals allow for only roughly. Random gold would show it."
             )
-        return (
-            f"Accuracy is agreement with the consensus, corrected by {self.record.item.max() + 1:,} random gold items."
-        )
+        return f"Accuracy is agreement with the consensus, corrected by {self.checks:,} random gold items."
 
     def checked(self, owner: np.ndarray, owners: int) -> tuple[Accuracy, on_gold.Record, on_gold.Correction | None]:
         """The accuracy, the record on gold and the correction of each owner of judgments, such as a group."""

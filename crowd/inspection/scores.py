@@ -4,11 +4,12 @@ import json
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from factorgraph.logs import safe_log
 from factorgraph.posterior import TIE, Categorical
 
-from ..data.arrow import positions, to_numpy
+from ..data.arrow import positions, strings, to_numpy
 from ..errors import NothingToScore
 from ..methods.voting import SMOOTHING, vote
 from ..reading import describe, read_gold
@@ -47,8 +48,8 @@ class Marks(NamedTuple):
         }
 
 
-def mark(review: Review, gold: Any) -> tuple[Marks, Marks, list[str]]:
-    """The fit's marks, voting's, and lines that say what gold was left out."""
+def answer_rows(review: Review, gold: Any) -> tuple[np.ndarray, np.ndarray, pa.Array, list[str]]:
+    """The item and the label of each row of gold, the labels' names, and lines that say what gold was left out."""
     key, coding = read_gold(gold, review.fit.data.read), review.fit.data.coding
     item, label, answers = to_numpy(key["item"]), to_numpy(key["label"]), key["answer"].to_pylist()
     if coding.answers is not None:
@@ -58,16 +59,24 @@ def mark(review: Review, gold: Any) -> tuple[Marks, Marks, list[str]]:
         label = np.array([code_of.get(answer_key(answer), -1) for answer in answers], int)
     if coding.stray is not None:
         label = np.append(positions(review.fit.data.merged.labels, review.labels), -1)[label]
+    # An answer that is no class counts as a class of its own.
+    others, place = np.unique(np.array(answers, str)[label < 0], return_inverse=True)
+    label = label.copy()
+    label[label < 0] = len(review.labels) + place
+    names = pa.concat_arrays([review.labels, strings(others.tolist())])
+    return item, label, names, describe(json.loads(key.schema.metadata[b"notes"]))
+
+
+def mark(review: Review, gold: Any) -> tuple[Marks, Marks, list[str]]:
+    """The fit's marks, voting's, and lines that say what gold was left out."""
+    item, label, _, notes = answer_rows(review, gold)
     given = np.zeros(len(item), bool) if review.data.gold is None else review.data.gold[item] >= 0
     scored = ~given & review.informed[item]
     if not scored.any():
         cause = "the fit was given all of it" if given.any() else "it names no item that has a label"
         raise NothingToScore(f"no gold to score against, as {cause}: give gold for other items of the labels file")
-    # An answer that is no class counts as a class of its own.
-    label = np.where(label >= 0, label, len(review.labels) + np.unique(answers, return_inverse=True)[1])
     pairs = np.unique(np.column_stack([item, label])[scored], axis=0).T
     voting = review.fit.data.beside_strays(vote(review.crowd, review.fit.open, SMOOTHING))
-    notes = describe(json.loads(key.schema.metadata[b"notes"]))
     for reason, rows in ("whose gold the fit was given", given), ("with no label", ~given & ~scored):
         notes += [f"Items {reason}, left out: {len(np.unique(item[rows])):,}"] * bool(rows.any())
     return _marks(review, review.softened, pairs, review.fit.several_truths), _marks(review, voting, pairs), notes

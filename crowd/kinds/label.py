@@ -92,10 +92,12 @@ class Review(review.Review):
     def log_rate(self, judgments: np.ndarray, true: np.ndarray | int) -> np.ndarray:
         return np.log(self.rates[self.data.worker[judgments], true, self.data.label[judgments]])
 
-    def alternatives(self, item: int) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
-        parts = {name: logs[item] for name, logs in self.fit.evidence.items()}
-        prior = {} if self.by_votes else {"class shares": np.log(self.shares)}
-        return np.arange(self.fit.truth.size), self.softened.probabilities[item], parts | prior
+    def alternatives(self, items: np.ndarray) -> review.Alternatives:
+        owner, labels = np.divmod(np.arange(len(items) * self.fit.truth.size), self.fit.truth.size)
+        parts = {name: logs[items].ravel() for name, logs in self.fit.evidence.items()}
+        parts |= {} if self.by_votes else {"class shares": np.log(self.shares)[labels]}
+        chances, support = self.softened.probabilities[items].ravel(), self.crowd.tally[items].ravel()
+        return review.Alternatives(owner, labels, chances, support, parts)
 
     def without_gold(self) -> review.Categorical:
         judged = Judged(self.crowd)

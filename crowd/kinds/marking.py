@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from ..data.answers import Rows, grouped, picked
-from ..inspection.answer_review import AnswerReview, Columns, Scores
+from ..inspection.answer_review import SURE, AnswerReview, Columns, Scores
 from ..methods.answers.candidates import found_in, marks
 
 
@@ -16,6 +16,9 @@ class MarkingReview(AnswerReview):
         "Precision is the share of a worker's marks that are right, and recall the share of the true ones that they "
         "marked, both measured against the result. Rank 1 has the best F1."
     )
+
+    reading = "Each row is a mark, with the chance that it is right. A row with no label says that none applies."
+    doubt = f"it is less than {SURE:.0%} sure whether some mark applies"
 
     keys: ClassVar[tuple[str, ...]]
     """The columns that make two marks the same."""
@@ -31,6 +34,14 @@ class MarkingReview(AnswerReview):
 
     def probabilities(self) -> Columns:
         return self.named(self.truths, *self.keys, "probability")
+
+    def candidates(self) -> Columns:
+        rows = picked(self.truths, self.truths["probability"] >= 0.01)
+        return self.named(rows, *self.keys, "probability") | self._text(rows)
+
+    def _text(self, rows: Rows) -> Columns:
+        """The column of what the rows mark, if they mark text."""
+        return {}
 
     def habits(self) -> tuple[Columns, np.ndarray]:
         own = {
@@ -48,15 +59,23 @@ class MarkingReview(AnswerReview):
         gain = np.where(self.judged > 0, (errors + 0.1 / self.judged.clip(1)) / np.sqrt(self.judged + 1), np.inf)
         return {"item": self.data.items, "expected_errors": errors, "workers": self.judged}, gain
 
-    def evidence(self, item: int) -> Columns:
-        rows, own = (
-            picked(self.data.rows, self.data.rows["item"] == item),
-            picked(self.truths, self.truths["item"] == item),
-        )
+    def doubtful(self) -> np.ndarray:
+        return (1 - self.least_sure()) / (1 - SURE)
+
+    def least_sure(self) -> np.ndarray:
+        """``(items,)`` how sure each one's most doubtful mark is, either way. NaN where nothing is known."""
+        sure, chance = np.where((self.judged > 0) | self.data.golden(), 1.0, np.nan), self.truths["probability"]
+        np.fmin.at(sure, self.truths["item"], np.maximum(chance, 1 - chance))
+        return sure
+
+    def evidence(self, items: np.ndarray) -> Columns:
+        rows, own = (picked(table, items[table["item"]]) for table in (self.data.rows, self.truths))
         chance = np.append(own["probability"], 0)[found_in(rows, self.keyed(own))]
-        columns = self.named(rows, "worker", *self.keys[1:]) | {
-            "probability": np.where(rows["label"] < 0, np.nan, chance)
-        }
+        columns = (
+            {"item": rows["item"]}
+            | self.named(rows, "worker", *self.keys[1:])
+            | {"probability": np.where(rows["label"] < 0, np.nan, chance)}
+        )
         return columns | {name: self.fit.workers[name][rows["worker"]] for name in self.axes[::-1]}
 
     def scores(self, gold: Rows, scored: np.ndarray) -> Scores:

@@ -63,12 +63,16 @@ class Review(review.Review):
         right = self.by_agreement.mean[self.data.worker[judgments]]
         return np.log(np.where(self.data.label[judgments] == true, right, (1 - right) / WRONG_ANSWERS))
 
-    def alternatives(self, item: int) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
-        # The last label stands for an answer that no one gave.
-        rows = slice(*self.candidates.starts[item : item + 2])
-        chances, parts = self.softened.probabilities[rows], self.fit.evidence.items()
-        labels, chances = np.append(self.candidates.values[rows], -1), np.append(chances, max(1 - chances.sum(), 0))
-        return labels, chances, {name: np.append(logs[rows], 0) for name, logs in parts}
+    def alternatives(self, items: np.ndarray) -> review.Alternatives:
+        own, every = self.candidates, self.crowd.candidates
+        owner, rows = expand(own.starts[items], np.diff(own.starts)[items])
+        chances, ends = self.softened.probabilities[rows], np.cumsum(np.diff(own.starts)[items])
+        support = np.append(self.crowd.support, 0)[every.find(items[owner], own.values[rows])]
+        # Each item's last label stands for an answer that no one gave.
+        rest = (1 - np.bincount(owner, chances, len(items))).clip(0)
+        last = (owner, np.arange(len(items))), (own.values[rows], -1), (chances, rest), (support, 0)
+        parts = {name: np.insert(logs[rows], ends, 0) for name, logs in self.fit.evidence.items()}
+        return review.Alternatives._make([*(np.insert(values, ends, more) for values, more in last), parts])
 
     def without_gold(self) -> review.Categorical:
         own, starts = self.candidates, np.searchsorted(self.data.item, np.arange(len(self.data.items) + 1))

@@ -4,7 +4,7 @@ import numpy as np
 
 from factorgraph.models.comparisons import outcome_chances
 
-from ..data.answers import LEFT, RIGHT, TIE, Z90, Answers, Rows, picked
+from ..data.answers import LEFT, RIGHT, TIE, Z90, Answers, Rows, joined, picked
 from ..data.arrow import named, positions, strings
 from ..inspection.agreement import Agreement
 from ..inspection.answer_review import AnswerReview, Columns, Scores, rank_correlation
@@ -19,6 +19,8 @@ class Review(AnswerReview):
         "A sharpness near 0 means guessing, and one below 0 a judge who prefers the worse item. "
         "A side bias above 0 favours the left item. Rank 1 is the judge who is most surely sharp."
     )
+
+    reading = "A win counts for more against an item with a high score, and from a sharp judge."
 
     def labels(self) -> Columns:
         mean, group = np.where(self.known, self.truths["mean"], np.nan), self.truths["group"]
@@ -75,20 +77,22 @@ class Review(AnswerReview):
         gain = np.sqrt(variance) * (1 - np.sqrt(1 - 2 / np.pi * variance / (1 + variance + variance[against])))
         return self.labels() | {"against": named(against, self.data.items)}, gain
 
-    def evidence(self, item: int) -> Columns:
-        rows = picked(self.data.rows, (self.data.rows["item"] == item) | (self.data.rows["rival"] == item))
-        left = rows["item"] == item
-        rival, outcome = (
-            np.where(left, rows["rival"], rows["item"]),
-            np.where(left, rows["outcome"], LEFT - rows["outcome"]),
+    def evidence(self, items: np.ndarray) -> Columns:
+        given = self.data.rows
+        swapped = {"item": given["rival"], "rival": given["item"], "outcome": LEFT - given["outcome"]}
+        rows = joined([picked(own, items[own["item"]]) for own in (given, {**given, **swapped})])
+        rival, outcome = rows["rival"], rows["outcome"]
+        return (
+            {"item": rows["item"]}
+            | self.named(rows, "worker")
+            | {
+                "against": named(rival, self.data.items),
+                "result": named(outcome, strings(["lost", "tie", "won"])),
+                "times": rows["count"],
+                "their_score": self.truths["mean"][rival],
+                "sharpness": self.fit.workers["sharpness"][rows["worker"]],
+            }
         )
-        return self.named(rows, "worker") | {
-            "against": named(rival, self.data.items),
-            "result": named(outcome, strings(["lost", "tie", "won"])),
-            "times": rows["count"],
-            "their_score": self.truths["mean"][rival],
-            "sharpness": self.fit.workers["sharpness"][rows["worker"]],
-        }
 
     def scores(self, gold: Rows, scored: np.ndarray) -> Scores:
         """Spearman's correlation is averaged over the groups."""

@@ -1,12 +1,17 @@
 """A number on a scale, or a free one. Each worker has a bias, a scale and a noise."""
 
+from functools import partial
+
 import numpy as np
+import pyarrow as pa
 
 from factorgraph.models.crowd import Crowd
 
-from ..data.answers import Rows, picked
+from ..data.answers import Z90, Rows, picked
 from ..inspection.agreement import Agreement
 from ..inspection.answer_review import AnswerReview, Columns, Scores, rank_correlation
+from ..inspection.shares import Measured
+from ..methods.answers.rating_gold import signs_of_picking
 from ..methods.answers.ratings import infer, on_scale, shares, weighted
 
 __all__ = ["Review", "infer"]
@@ -19,9 +24,24 @@ class Review(AnswerReview):
         "Noise is the usual size of what is left. Rank 1 tells the most about an item."
     )
 
+    reading = (
+        "Corrected is the rating without the worker's usual bias, and share is its part in the result. "
+        "A wild rating is far from the others, and was set aside."
+    )
+
     def labels(self) -> Columns:
         own = {"label": self.truths["mean"], "low": self.truths["low"], "high": self.truths["high"]}
         return {"item": self.data.items, **own, "workers": self.judged}
+
+    def measured(self, gold: Rows | None, labels: pa.Array) -> Measured:
+        guess = self.truths["unaided"]
+        gold = (
+            picked(gold, ~np.isnan(guess[gold["item"]])) if gold else {"item": np.zeros(0, int), "value": np.zeros(0)}
+        )
+        item, value, rated = gold["item"], gold["value"], guess[~np.isnan(guess)]
+        noise = np.nanmean((self.truths["high"] - self.truths["low"]) ** 2) / (2 * Z90) ** 2
+        signs = partial(signs_of_picking, guess[item], rated, value - guess[item], noise)
+        return Measured(guess[:, None], self.truths["mean"][:, None], None, item, value[:, None], signs)
 
     def habits(self) -> tuple[Columns, np.ndarray]:
         own = self.fit.workers
@@ -41,23 +61,27 @@ class Review(AnswerReview):
         split = np.sqrt((squares / noise**2 + 3) / (np.bincount(rows["item"], minlength=len(variance)) + 2))
         return self.labels(), np.where(np.isnan(variance), np.inf, narrowed * split)
 
-    def evidence(self, item: int) -> Columns:
-        own, centre = self.data.rows["item"] == item, self.fit.learned["centre"]
+    def evidence(self, items: np.ndarray) -> Columns:
+        own, centre = items[self.data.rows["item"]], self.fit.learned["centre"]
         rows, kept = picked(self.data.rows, own), self.truths["kept"][own]
         scale, precision = shares(
             weighted(picked(rows, kept), self.fit.workers["voice"], self.data.repeats), self.fit.workers
         )
         share, corrected = np.zeros(len(kept)), np.full(len(kept), np.nan)
-        share[kept] = scale**2 * precision / (scale**2 @ precision)
+        share[kept] = scale**2 * precision / np.bincount(rows["item"][kept], scale**2 * precision)[rows["item"][kept]]
         value = on_scale(rows, self.fit.learned["logs"])["value"]
         corrected[kept] = centre + (value - centre - self.fit.workers["bias"][rows["worker"]])[kept] / scale
         corrected = np.exp(corrected) if self.fit.learned["logs"] else corrected
-        return self.named(rows, "worker") | {
-            "given": rows["value"],
-            "corrected": corrected,
-            "share": share,
-            "wild": ~kept,
-        }
+        return (
+            {"item": rows["item"]}
+            | self.named(rows, "worker")
+            | {
+                "given": rows["value"],
+                "corrected": corrected,
+                "share": share,
+                "wild": ~kept,
+            }
+        )
 
     def scores(self, gold: Rows, scored: np.ndarray) -> Scores:
         rows, gold = self.data.rows, picked(gold, (scored & ~np.isnan(self.truths["mean"]))[gold["item"]])

@@ -1,9 +1,10 @@
 """Labelled stretches of each item's text."""
 
 import numpy as np
+import pyarrow.compute as pc
 
 from ..data.answers import Rows, picked
-from ..data.arrow import strings
+from ..data.arrow import joined_by, scalar, strings
 from ..inspection.agreement import Agreement
 from ..inspection.answer_review import Columns
 from ..methods.answers.spans import STRETCH, as_labels, infer
@@ -24,8 +25,21 @@ class Review(MarkingReview):
         rows = picked(self.truths, self.chosen)
         return self.named(rows, *self.keys) | {"confidence": rows["probability"]} | self._text(rows)
 
-    def evidence(self, item: int) -> Columns:
-        return super().evidence(item) | self._text(picked(self.data.rows, self.data.rows["item"] == item))
+    def overview(self) -> Columns:
+        own, size = self.labels(), len(self.data.items)
+        place = (
+            own["text"]
+            if "text" in own
+            else strings([f"{a}-{b}" for a, b in zip(own["start"], own["end"], strict=True)])
+        )
+        each = pc.binary_join_element_wise(
+            place, scalar(" ["), own["label"].dictionary_decode(), scalar("]"), scalar("")
+        )
+        spans = joined_by(self.truths["item"][self.chosen], each, size, ", ")
+        return {"item": self.data.items, "spans": spans, "least_sure": self.least_sure(), "workers": self.judged}
+
+    def evidence(self, items: np.ndarray) -> Columns:
+        return super().evidence(items) | self._text(picked(self.data.rows, items[self.data.rows["item"]]))
 
     def agreement(self) -> Agreement:
         """On the label, or none, of each stretch that someone marked."""

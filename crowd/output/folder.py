@@ -78,6 +78,34 @@ def write_folder(path: str | Path, inputs: Iterable[Any] = ()) -> Iterator[Path]
     shutil.rmtree(scratch, ignore_errors=True)
 
 
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a hidden name beside a file, which takes that file's place if the block succeeds."""
+    if not path.parent.is_dir():
+        raise InputError(f"there is no folder {path.parent} to write {path.name} in: make it first")
+    partial = path.with_name(f".partial-{path.name}")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_page(path: Path, page: str) -> None:
+    """Replace a report in one step. A file there that is no report of ours is left alone."""
+    if os.path.lexists(path) and not _is_report(path):
+        raise InputError(f"{path} exists and was not written by factorgraph: move it, or choose another path")
+    with replacing(path) as partial:
+        partial.write_text(page, encoding="utf-8")
+
+
+def _is_report(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return b'<meta name="generator" content="crowd-factorgraph">' in file.read(400)
+
+
 def paths_among(sources: Iterable[Any]) -> list[Path]:
     """The sources that are existing files or folders."""
     paths = []
@@ -92,7 +120,8 @@ def paths_among(sources: Iterable[Any]) -> list[Path]:
 def _our_files(folder: Path) -> set[str]:
     try:
         listed = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))["files"]
-        return {name for name in (*listed, MANIFEST, ADDED_LATER) if (folder / name).resolve().is_relative_to(folder)}
+        listed += [MANIFEST, *[ADDED_LATER] * _is_report(folder / ADDED_LATER)]
+        return {name for name in listed if (folder / name).resolve().is_relative_to(folder)}
     except (OSError, ValueError, KeyError, TypeError):
         return set()
 

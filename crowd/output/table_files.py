@@ -1,5 +1,6 @@
 """Tables as Parquet, or as CSV that opens as no formula."""
 
+import os
 from collections import deque
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -13,6 +14,7 @@ import pyarrow.compute as pc
 
 from ..data.arrow import scalar, strings, to_arrow
 from ..errors import InputError
+from .folder import replacing
 
 BATCH_ROWS = 1 << 15
 FORMULA = r"^('*\s*[=+\-@]|[\t\r])"
@@ -43,6 +45,28 @@ def write_table(path: str | Path, batches: pa.Table | Iterable[pa.RecordBatch], 
         _write_parquet(Path(path), first.schema, chain([first], rest))
     else:
         _write_csv(Path(path), first.schema, chain([first], rest), threads or min(4, pa.cpu_count()))
+
+
+def write_new_table(path: str | Path, table: pa.Table) -> None:
+    """``write_table`` to a new file whose name says its format. After a failure there is no file."""
+    path = Path(path).expanduser()
+    if path.suffix.lower() not in (".csv", ".parquet"):
+        raise InputError(f"{path}: tables are written as CSV or Parquet: end the name in .csv or .parquet")
+    if os.path.lexists(path):
+        raise InputError(f"{path} exists: give the name of a new file")
+    with replacing(path) as partial:
+        write_table(partial, table)
+
+
+def as_arrow(table: Any) -> pa.Table:
+    """A DataFrame to write. A column in which questions have values of different types becomes text."""
+    table = table.reset_index(drop=table.index.name is None, allow_duplicates=True)
+    columns = (
+        own.astype("string") if own.dtype == object and own.dropna().map(type).nunique() > 1 else own
+        for _, own in table.items()
+    )
+    arrays = [pa.array(own, from_pandas=True) for own in columns]
+    return pa.Table.from_arrays(arrays, list(map(str, table.columns)))
 
 
 def _write_parquet(path: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:

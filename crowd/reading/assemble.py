@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from ..data.arrow import how_many, strings, take
 from ..data.dataset import Dataset
 from ..errors import InputError
 from .formats.sources import read_each
+from .layouts import features as described
 from .layouts.long import read_judgments
 from .layouts.predictions import check_classes, read_predictions
 from .layouts.side_tables import read_attributes, read_gold_rows, read_items
@@ -43,6 +45,7 @@ def read_batch(
     gold: Any = None,
     workers: Any = None,
     predictions: Any = None,
+    features: Any = None,
     options: ReadOptions = DEFAULTS,
     onto: Dataset | None = None,
 ) -> tuple[Dataset, list[pa.Array]]:
@@ -52,7 +55,7 @@ def read_batch(
     ``gold`` may also be a dictionary or a Series from item to label.
 
     With ``onto``, the sources are a batch to add to that data set, and ``labels`` may be None. A triple in both keeps
-    the larger count, so a batch added twice counts once. New gold, texts, topics, attributes and predictions replace
+    the larger count, so a batch added twice counts once. What is newly known, such as gold or a text, replaces
     the old ones of their item or worker.
 
     Raises:
@@ -76,12 +79,24 @@ def read_batch(
     batch = reconciled([part for parts in each(labels, "labels", read_judgments, own, notes) for part in parts], notes)
     if not len(batch.item) and (onto is None or (options.question and labels is not None)):
         raise no_judgments(labels, notes)
-    listed = each(items, "items", read_items, options)
+    array = None if features is None else described.as_array(features)
+    listed = each(items, "items", read_items, options, array is not None)
+    if array is not None:
+        numbers = [described.with_ids(array, [part.rows for part in listed], batch.item.names)]
+    else:
+        numbers = (
+            []
+            if features is None
+            else read_each(features, "features", options, notes, partial(described.read_features, options=options))
+        )
+    numbers = [described.of_question(part, str(options.question)) if options.suffixed else part for part in numbers]
     predicted = each(predictions, "predictions", read_predictions, options, notes)
+    described.check_items([] if onto else numbers, batch.item.names)
     check_classes(predicted, [batch.label.names, old.labels])
 
     pa.default_memory_pool().release_unused()
     more_items = [*(part.names for part in listed), *(part.item.names for part in predicted)]
+    more_items += [part.ids.names for part in numbers if part.ids]
     item_ids = Ids.unite(batch.item.names, old.items, more_items)
     worker_ids = Ids.unite(batch.worker.names, old.workers)
     notes.remarks += item_ids.doubts("items") + worker_ids.doubts("workers")
@@ -109,6 +124,7 @@ def read_batch(
         attribute=attribute,
         attributes=attribute_names,
         predictions=attach.predictions(predicted, old, item_ids, classes),
+        features=described.as_matrix(numbers, old.features, item_ids),
     )
     pa.default_memory_pool().release_unused()
     roles = [

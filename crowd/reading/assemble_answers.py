@@ -65,8 +65,15 @@ def read_answers(
     item_ids = Ids.unite(batch.item.names, old.items, [part.names for part in listed])
     worker_ids = Ids.unite(batch.worker.names, old.workers)
     notes.remarks += item_ids.doubts("items") + worker_ids.doubts("workers")
-    texts = [batch.text, [facts for part in listed for facts in part.text]]
-    text = attach.text([[facts.known(item_ids.names)[0] for facts in layer] for layer in texts], old.text, item_ids)
+    texts, topics = (
+        [
+            [facts.known(item_ids.names)[0] for part in parts for facts in getattr(part, what)]
+            for parts in ([batch], listed)
+        ]
+        for what in ("text", "topic")
+    )
+    text = attach.text(texts, old.text, item_ids)
+    topic, topic_names = attach.categories(topics, "topics", old.topic, old.topics, item_ids)
 
     item, worker = item_ids.new[batch.item.codes], worker_ids.new[batch.worker.codes]
     if kind == "pair":
@@ -98,6 +105,8 @@ def read_answers(
         _merged(kind, added, earlier, notes),
         _layered(layers),
         text,
+        topic=topic,
+        topics=topic_names,
     )
     if kind in ("rating", "pair") and answers.gold is not None and (twice := np.diff(answers.gold["item"]) == 0).any():
         conflicts = take(answers.items, answers.gold["item"][1:][twice])

@@ -28,6 +28,7 @@ class Table:
         header: The columns' names.
         first_row: The number that a person would give the first row of data, or None where rows have no numbers.
         remarks: What a person should know about how the table was read.
+        typed: Where the source has types, what gives a column as it stands there.
         numeric: The columns that hold numbers rather than text, in a table that was passed in memory.
         added, parts: The columns made from others, and for each of those others, the columns that now stand for it.
         platform: The export that the table was gathered from, if it was.
@@ -41,6 +42,7 @@ class Table:
         self.header = [re.sub(r"^(Unnamed: \d+|__index_level_\d+__)$", "", cell_text(cell).strip()) for cell in header]
         self.first_row = first_row
         self.remarks: list[str] = []
+        self.typed: Callable[[int], Any] | None = None
         self.numeric: set[int] = set()
         self.added: dict[int, Column] = {}
         self.parts: dict[int, list[int]] = {}
@@ -163,7 +165,9 @@ def from_columns(name: str, header: Iterable[Any], values: Callable[[int], Any],
     def as_arrow(column: Any) -> pa.Array | pa.ChunkedArray:
         return column if isinstance(column, pa.Array | pa.ChunkedArray) else strings(list(map(cell_text, column)))
 
-    return Table(name, header, lambda wanted: code([[as_arrow(values(c)) for c in wanted]], len(wanted)), first_row)
+    table = Table(name, header, lambda wanted: code([[as_arrow(values(c)) for c in wanted]], len(wanted)), first_row)
+    table.typed = values
+    return table
 
 
 def split_header(rows: Sequence[Sequence[str]], header: bool | None) -> tuple[list[str], int]:

@@ -1,60 +1,62 @@
-"""The page about ratings, options, comparisons or spans."""
+"""The report's part about ratings, options, comparisons or spans."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import Any
 
-from ..answer_plots import AnswerPlots
+import numpy as np
+
+from ...data.arrow import to_numpy
+from ...errors import InputError
 from ..answer_review import AnswerReview
-from ..frames import Tabulated
-from . import clipped, filled, picture
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-MOST_ROWS = 1000
+from . import parts
+from .listings import Listing, View
+from .sheets import Cells, Sheet, sheet
 
 
-def render(result: Tabulated, review: AnswerReview, queue: pd.DataFrame, scores: pd.DataFrame | None) -> str:
-    """Users' text reaches the page only through Jinja's escaping."""
-    plots, labels = AnswerPlots(review), result.labels
-    return filled(
-        "answers.html",
-        lines=result.describe(),
-        sizes={"items": len(review.data.items), review.noun: int(review.volume.sum()), "workers": len(review.rank)},
-        alpha=result.agreement(),
-        meaning=review.meaning,
-        pictures={"items": picture(plots.items, 7, plots.height), "workers": picture(plots.workers, 7, 4)},
-        scores=None if scores is None else _listed(scores.rename_axis("")),
-        notes=[] if scores is None else scores.attrs["notes"],
-        labels=_listed(labels.sort_values(["group", "rank"]) if "rank" in labels else labels),
-        workers=_listed(result.workers.sort_values("rank")),
-        doubtful=_listed(queue.drop(columns="gain")),
+def part(result: Any, gold: Any) -> parts.Part:
+    try:
+        results = parts.shares_of(result)
+    except InputError:
+        results = []
+    results += [] if gold is None else [parts.scores_of(result.evaluate(gold))]
+    return parts.Part(
+        result, [], results, _items(result, result.review), _workers(result.review), parts.alike_of(result)
     )
 
 
-def _listed(table: pd.DataFrame) -> dict[str, object]:
-    """The first rows as text, beside the headings and whether each column holds numbers."""
-    shown = table.head(MOST_ROWS).reset_index(drop=table.index.name is None)
-    numeric = [dtype.kind in "fi" and name not in ("item", "worker") for name, dtype in shown.dtypes.items()]
-    rows = [[_cell(value) for value in row] for row in shown.itertuples(index=False)]
-    return {
-        "headings": [name.replace("_", " ") for name in shown],
-        "numeric": numeric,
-        "rows": rows,
-        "size": len(table),
-    }
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, float):
-        return (
-            ""
-            if value != value
-            else f"{value:,.0f}"
-            if abs(value) >= 1000
-            else f"{value:#.3g}"
-            if 0 < abs(value) < 0.001
-            else f"{value:.3f}"
+def _items(result: Any, review: AnswerReview) -> Listing:
+    size, columns, gold = len(review.data.items), review.overview(), review.data.golden()
+    (asked, whom), doubt, known = parts.queue_of(result), review.doubtful(), (review.judged > 0) | gold
+    views = parts.item_views(doubt, known, gold, review.doubt, asked)
+    if "rank" in columns:
+        group, rank = columns["group"], columns.pop("rank")
+        columns = {"rank": rank} | {name: own for name, own in columns.items() if name != "group" or group.max() > 1}
+        note = "Items whose intervals overlap much may be in either order." + " Ranks hold within a group." * (
+            "group" in columns
         )
-    return clipped(", ".join(map(str, value)) if isinstance(value, list) else value)
+        views.insert(
+            0, View("ranking", "Ranking", np.lexsort((rank, group))[np.count_nonzero(group == 0) :], note, True)
+        )
+    table = sheet("", parts.described(result, columns), label="Rating")
+    fixed = [whom]
+    if (chances := review.candidates()) is not None:
+        fixed.insert(0, sheet("What has a chance of 1% or more", chances, owner=to_numpy(chances.pop("item").indices)))
+
+    def details(items: np.ndarray) -> tuple[list[Cells], list[Sheet]]:
+        rows = review.evidence(np.bincount(items, minlength=size) > 0)
+        rows = {name: own for name, own in rows.items() if name not in review.axes}
+        return parts.topics(result, items), [sheet("Judgments", rows, review.reading, owner=rows.pop("item")), *fixed]
+
+    views.append(View("all", "All items", np.arange(size)))
+    cost = np.bincount(review.data.rows["item"], minlength=size) * (1 + ("rival" in review.data.rows))
+    return Listing("items", table, views, np.argsort(-np.where(known, doubt, 0), kind="stable"), cost, details)
+
+
+def _workers(review: AnswerReview) -> Listing:
+    columns, merit = review.workers(), review.habits()[1]
+    busy = review.volume >= parts.FEWEST_JUDGMENTS
+    flagged = busy & (merit < 0.5 * np.median(merit[busy] if busy.any() else merit))
+    views, need = parts.worker_views(review.rank, flagged, "These are not half as good as a usual worker.")
+    table = sheet("", {"rank": review.rank} | columns, review.meaning, "Few judgments make an interval wide.")
+    return Listing("workers", table, views, need, np.ones(len(need), int), lambda _: ([], []))

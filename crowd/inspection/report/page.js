@@ -1,8 +1,5 @@
 "use strict";
-const { labels, workers } = JSON.parse(document.getElementById("data").textContent);
-const percent = (value) => Math.round(100 * value) + "%";
 const PAGE = 25;
-const state = { key: "rank", ascending: true, rows: PAGE };
 
 // Text goes in through textContent alone, so nothing that users typed can become markup.
 function add(parent, tag, text = "", className = "") {
@@ -12,102 +9,172 @@ function add(parent, tag, text = "", className = "") {
   return element;
 }
 
-function interval(cell, worker) {
-  cell.title = `${percent(worker.accuracy_low)} to ${percent(worker.accuracy_high)}`;
-  const bar = add(add(cell, "div", "", "interval"), "span");
-  bar.style.left = 100 * worker.accuracy_low + "%";
-  bar.style.width = 100 * (worker.accuracy_high - worker.accuracy_low) + "%";
-}
-
-const columns = [
-  { key: "rank", title: "Rank", number: true },
-  { key: "worker", title: "Worker" },
-  { key: "attribute", title: "Team" },
-  { key: "group", title: "Group", number: true },
-  { key: "judgments", title: "Judgments", number: true, text: (value) => value.toLocaleString("en") },
-  { key: "accuracy", title: "Accuracy", number: true, text: percent },
-  { key: "accuracy_low", title: "90% interval", text: () => "", draw: interval },
-  { key: "information", title: "Bits a judgment", number: true, text: (value) => value.toFixed(2) },
-  { key: "profile", title: "Profile", draw: (cell, { profile }) => cell.classList.toggle("flag", profile !== "reliable") },
-].filter(({ key }) => key in workers[0]);
-
-function matrix(cell, worker) {
-  const table = add(cell, "table", "", "matrix");
-  const head = add(table, "tr");
-  for (const name of ["true ↓  given →", ...labels]) add(head, "th", name);
-  worker.rates.forEach((rates, truth) => {
-    const row = add(table, "tr");
-    add(row, "th", labels[truth]);
-    rates.forEach((rate, given) => {
-      const box = add(row, "td", percent(rate));
-      add(box, "small", worker.counts[truth][given]);
-      box.style.background = `rgba(23, 86, 150, ${rate})`;
-      box.style.color = rate > 0.55 ? "#fff" : "";
-    });
-  });
-}
-
-function mistakes(cell, worker) {
-  if (!worker.mistakes.length) return add(cell, "p", "No mistake stands out.");
-  const table = add(cell, "table");
-  [["True answer", "Given instead", "Times"], ...worker.mistakes].forEach((values, index) => {
-    const row = add(table, "tr");
-    for (const value of values) add(row, index ? "td" : "th", value);
-  });
-}
-
-function toggle(row, worker) {
-  const open = row.getAttribute("aria-expanded") === "true";
-  row.setAttribute("aria-expanded", !open);
-  if (open) return row.nextSibling.remove();
-  const detail = add(row.parentNode, "tr", "", "detail");
-  row.after(detail);
-  const cell = add(detail, "td");
-  cell.colSpan = columns.length;
-  const range = `${percent(worker.accuracy_low)} to ${percent(worker.accuracy_high)}`;
-  add(cell, "div", `Accuracy ${range}. ` + (worker.rates ? "Rates, with counts below them:" : "Commonest mistakes:"), "note");
-  (worker.rates ? matrix : mistakes)(cell, worker);
-}
-
-const collator = new Intl.Collator("en", { numeric: true });
-const compare = (a, b) => (typeof a === "number" ? a - b : collator.compare(a, b));
-const search = document.getElementById("search");
-const more = document.getElementById("more");
-
-function draw() {
-  const wanted = search.value.trim().toLowerCase();
-  const found = workers
-    .filter((w) => [w.worker, w.profile, w.attribute ?? ""].some((text) => text.toLowerCase().includes(wanted)))
-    .sort((a, b) => compare(a[state.key], b[state.key]) * (state.ascending ? 1 : -1) || a.rank - b.rank);
-  const body = document.querySelector("#workers tbody");
-  body.replaceChildren();
-  for (const worker of found.slice(0, state.rows)) {
-    const row = add(body, "tr", "", "worker");
-    for (const { key, number, text = String, draw } of columns) {
-      const cell = add(row, "td", text(worker[key]), number ? "n" : "");
-      draw?.(cell, worker);
+// A packed piece holds arrays of codes with their low bytes first, then JSON that points to them, then where the JSON starts.
+async function unpacked(base64) {
+  const letters = atob(base64);
+  const packed = new Uint8Array(letters.length);
+  for (let at = 0; at < letters.length; at++) packed[at] = letters.charCodeAt(at);
+  const buffer = await new Response(new Blob([packed]).stream().pipeThrough(new DecompressionStream("deflate"))).arrayBuffer();
+  const end = buffer.byteLength - 4;
+  const contents = JSON.parse(new TextDecoder().decode(buffer.slice(new DataView(buffer).getUint32(end, true), end)));
+  const bytes = new Uint8Array(buffer);
+  function array([start, length, size]) {
+    const codes = new Uint32Array(length);
+    for (let byte = 0; byte < size; byte++) {
+      for (let at = 0; at < length; at++) codes[at] |= bytes[start + byte * length + at] << (8 * byte);
     }
-    row.tabIndex = 0;
-    row.onclick = () => toggle(row, worker);
-    row.onkeydown = (event) => event.key === "Enter" && toggle(row, worker);
+    return codes;
   }
-  for (const { key, heading } of columns) {
-    heading.setAttribute("aria-sort", key !== state.key ? "none" : state.ascending ? "ascending" : "descending");
-  }
-  document.getElementById("shown").textContent = `${Math.min(state.rows, found.length)} of ${found.length.toLocaleString("en")}`;
-  more.hidden = found.length <= state.rows;
+  return { contents, array };
 }
 
-function change(next) {
-  Object.assign(state, next);
-  draw();
+async function loaded(section) {
+  const [{ contents: data, array }, texts] = await Promise.all(section.querySelector("script").textContent.split(" ").map(unpacked));
+  for (const sheet of [data, ...data.details]) {
+    for (const column of sheet.columns) column.codes = array(column.codes);
+  }
+  for (const column of data.columns) if (!column.texts.length) column.texts = texts.contents;
+  for (const view of data.views) view.rows = array(view.rows);
+  for (const sheet of data.details) {
+    let total = 0;
+    sheet.starts = Uint32Array.from([0, ...array(sheet.sizes)], (size) => (total += size));
+  }
+  return data;
 }
 
-for (const column of columns) {
-  column.heading = add(document.querySelector("#workers thead tr"), "th", "", column.number ? "n" : "");
-  const button = add(column.heading, "button", column.title);
-  button.onclick = () => change({ key: column.key, ascending: column.key !== state.key || !state.ascending });
+const textOf = (column, row) => column.texts[column.codes[row]];
+
+function addCell(parent, column, row) {
+  const cell = add(parent, "td", "", column.style);
+  const text = textOf(column, row);
+  const mark = column.marks?.[column.codes[row]];
+  cell.dataset.title = column.title;
+  cell.classList.toggle("blank", !text);
+  if (mark && text) {
+    cell.style.cssText = `--from:${mark[0]};--to:${mark.at(-1)}`;
+    cell.classList.toggle("dark", column.style === "heat" && mark[0] > 55);
+  }
+  return add(cell, "span", text);
 }
-search.oninput = () => change({ rows: PAGE });
-more.onclick = () => change({ rows: 4 * state.rows });
-draw();
+
+function addDetails(cell, data, row) {
+  for (const column of data.columns) {
+    if (column.style === "more" && textOf(column, row)) add(cell, "p", `${column.title}: ${textOf(column, row)}`);
+  }
+  const sheets = add(cell, "div", "", "beside");
+  for (const { title, notes, columns, starts } of data.details) {
+    if (starts[row] === starts[row + 1]) continue;
+    const sheet = add(sheets, "div", "", "sheet");
+    add(sheet, "h3", title);
+    const table = add(add(sheet, "div", "", "frame"), "table");
+    const head = add(table, "tr");
+    for (const column of columns) add(head, "th", column.title, column.style);
+    for (let at = starts[row]; at < starts[row + 1]; at++) {
+      const line = add(table, "tr");
+      for (const column of columns) addCell(line, column, at);
+    }
+    for (const note of notes) add(sheet, "p", note, "note");
+  }
+}
+
+async function start(section) {
+  const find = (selector) => section.querySelector(selector);
+  const [search, select, further] = ["input", "select", ".further"].map(find);
+  const data = await loaded(section);
+  const columns = data.columns.filter(({ style }) => style !== "more");
+  const worded = data.columns.filter(({ style, title }) => ["text", "more"].includes(style) && title !== "Runner-up");
+  const [name] = worded;
+  const everything = data.views.at(-1);
+  const views = data.views.filter((view) => view.size || view === everything || ["doubtful", "flagged"].includes(view.key));
+  const state = { view: views.find((view) => view.size), by: null, ascending: true, count: PAGE };
+
+  // An id that is matched whole comes first, and then ids that are matched in part.
+  function matching(wanted) {
+    const hits = worded.map((column) => (column.lower ??= column.texts.map((text) => text.toLowerCase())).map((text) => text.includes(wanted)));
+    const found = [[], [], []];
+    for (const row of state.view.rows) {
+      const first = worded.findIndex((column, at) => hits[at][column.codes[row]]);
+      if (first >= 0) found[first ? 2 : name.lower[name.codes[row]] === wanted ? 0 : 1].push(row);
+    }
+    return found.flat();
+  }
+
+  function sorted(rows) {
+    const { codes, texts, style } = state.by;
+    const [sign, byText] = [state.ascending ? 1 : -1, style === "text" && state.by !== name];
+    const order = byText ? (a, b) => (texts[a] < texts[b] ? -1 : +(texts[a] > texts[b])) : (a, b) => a - b;
+    const blank = (row) => +!texts[codes[row]];
+    return Array.from(rows).sort((a, b) => blank(a) - blank(b) || sign * order(codes[a], codes[b]));
+  }
+
+  function addRow(body, row) {
+    const line = add(body, "tr", "", "row");
+    const cells = columns.map((column) => addCell(line, column, row));
+    const cell = cells[columns.indexOf(name)];
+    if (!data.details.length) {
+      line.classList.add("open");
+      return Object.assign(cell, { tabIndex: -1 });
+    }
+    cell.textContent = "";
+    const button = add(cell, "button", textOf(name, row));
+    button.setAttribute("aria-expanded", false);
+    line.onclick = (event) => {
+      if (event.target !== button && String(getSelection())) return;
+      const open = line.classList.toggle("open");
+      button.setAttribute("aria-expanded", open);
+      find(".live").classList.add("used");
+      if (!open) return line.nextSibling.remove();
+      const detail = add(body, "tr", "", "detail");
+      line.after(detail);
+      addDetails(Object.assign(add(detail, "td"), { colSpan: columns.length }), data, row);
+    };
+    return button;
+  }
+
+  function draw() {
+    const wanted = search.value.trim().toLowerCase();
+    const found = wanted ? matching(wanted) : state.view.rows;
+    const rows = (state.by ? sorted(found) : found).slice(0, state.count);
+    const body = find("tbody");
+    body.replaceChildren();
+    for (const { heading } of columns) heading.removeAttribute("aria-sort");
+    state.by?.heading.setAttribute("aria-sort", state.ascending ? "ascending" : "descending");
+    select.value = state.view.key;
+    find(".status").textContent = `Showing ${rows.length.toLocaleString("en")} of ${found.length.toLocaleString("en")}. ${state.view.note} ${data.details.length ? "Choose a row to open it." : ""}`;
+    further.hidden = found.length <= state.count;
+    return Array.from(rows, (row) => addRow(body, row));
+  }
+
+  function change(next) {
+    Object.assign(state, { count: PAGE }, next);
+    find(".live").classList.add("used");
+    return draw();
+  }
+
+  function show(key) {
+    search.value = "";
+    change({ view: views.find((view) => view.key === key), by: null });
+  }
+
+  for (const view of views) add(select, "option", `${view.title} (${view.size.toLocaleString("en")})`).value = view.key;
+  for (const column of columns) {
+    column.heading = add(find("thead tr"), "th", "", column.style);
+    add(column.heading, "button", column.title).onclick = () => change({ by: column, ascending: column !== state.by || !state.ascending });
+  }
+  search.oninput = () => change({ view: everything, by: null });
+  select.onchange = () => show(select.value);
+  further.onclick = () => {
+    const shown = state.count;
+    change({ count: 4 * shown })[shown].focus({ preventScroll: true });
+  };
+  for (const link of document.querySelectorAll(`a[href="#${section.id}"]`)) link.onclick = () => show(link.dataset.view);
+  if (search.value) search.oninput();
+  else draw();
+}
+
+for (const section of document.querySelectorAll(".listing")) {
+  start(section).catch(() => {
+    section.querySelector(".status").textContent = "This browser cannot search the page, so these are the first rows only.";
+    section.querySelector(".paper").style.display = "block";
+  });
+}

@@ -1,7 +1,7 @@
 """Several options an item: a yes or no for each, with workers judged across the options.
 
-``truths`` has a row for each option that an item may have: ``item``, ``label``, ``probability``, and the ``share`` of
-its workers who picked it.
+``truths`` has a row for each option that an item may have: ``item``, ``label``, ``probability``, that chance
+``unaided`` by gold, and the ``share`` of its workers who picked it.
 """
 
 from dataclasses import replace
@@ -34,13 +34,13 @@ def infer(task: Task) -> AnswerFit:
     truths, marked, crowd = as_crowd(data, slot)
     truths["share"] = crowd.vote_shares[:, 1]
     voice, learned = np.arange(len(data.workers), dtype=np.int32), dict(held.learned if held else {})
-    chance = belief = np.zeros(crowd.n_items)
+    chance = unaided = belief = np.zeros(crowd.n_items)
     if crowd.n_items:
         voice = voices(task, crowd, closed=True)
-        chance, belief, learned = _chances(task, as_voices(crowd, voice), truths)
+        chance, unaided, belief, learned = _chances(task, as_voices(crowd, voice), truths)
     # Tempering gives every unpicked option some chance, which would count against every worker's recall.
     belief = _with_gold(data, truths | {"probability": belief})["probability"]
-    truths = _with_gold(data, truths | {"probability": chance})
+    truths = _with_gold(data, truths | {"probability": chance, "unaided": unaided})
     expected = np.bincount(truths["item"], belief, len(data.items))
     right = belief[found_in(marks(data), {name: truths[name] for name in ("item", "label")})]
     if not slot.any() and len(marked):
@@ -77,8 +77,8 @@ def _slots(data: Answers) -> np.ndarray:
     return (np.cumsum(common) * common * (recurs and dense)).astype(np.int32)
 
 
-def _chances(task: Task, crowd: Crowd, truths: Rows) -> tuple[np.ndarray, np.ndarray, dict[str, Any]]:
-    """``(candidates,)`` the calibrated chance that each applies, the model's own, and what was learned."""
+def _chances(task: Task, crowd: Crowd, truths: Rows) -> tuple[np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+    """``(candidates,)`` the calibrated chance that each applies, that before gold, the model's own, and the rest."""
     judged, held = Judged(crowd), task.held.learned if task.held and "rates" in task.held.learned else None
     if held:
         rates, share = task.moved("worker", held["rates"], held["rates"].mean(axis=0)), held["share"]
@@ -103,8 +103,8 @@ def _chances(task: Task, crowd: Crowd, truths: Rows) -> tuple[np.ndarray, np.nda
             task.settings.gold_is, given, judged, known, beliefs, chances, chances, temperature
         )
         task.found([remark], {"gold_was": "random" if correction else "picked"})
-    chances = correction.applied(judged, chances, temperature) if correction else chances
     return (
+        (correction.applied(judged, chances, temperature) if correction else chances)[:, 1],
         chances[:, 1],
         beliefs[:, 1],
         {"rates": rates, "share": share, "dependence": dependence, "correction": correction},
@@ -117,6 +117,6 @@ def _with_gold(data: Answers, truths: dict[str, np.ndarray]) -> dict[str, np.nda
         return truths
     gold, keys = picked(data.gold, data.gold["label"] >= 0), {name: truths[name] for name in ("item", "label")}
     new = picked(gold, found_in(gold, keys) < 0)
-    truths = joined([truths, new | dict.fromkeys(("share", "probability"), np.zeros(len(new["item"])))])
+    truths = joined([truths, new | dict.fromkeys(truths.keys() - keys.keys(), np.zeros(len(new["item"])))])
     truths["probability"] = np.where(data.golden()[truths["item"]], found_in(truths, gold) >= 0, truths["probability"])
     return picked(truths, np.lexsort((truths["label"], truths["item"])))

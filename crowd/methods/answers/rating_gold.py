@@ -23,7 +23,10 @@ def correction(task: Task, mean: np.ndarray, variance: np.ndarray, ends: tuple[f
         )
     item, everything = gold["item"][rated], mean[~np.isnan(mean)]
     error, own = gold["value"][rated] - mean[item], variance[item].mean()
-    given, signs = f"The {len(item):,} gold ratings", said == "auto" and _signs(mean[item], everything, error, own)
+    given, signs = (
+        f"The {len(item):,} gold ratings",
+        said == "auto" and signs_of_picking(mean[item], everything, error, own),
+    )
     task.facts["gold_was"] = "picked" if said == "picked" or signs else "random"
     if task.facts["gold_was"] == "picked":
         why = f"look picked, as {signs}. If they are a random sample, say --gold-is random" if signs else "were picked"
@@ -48,7 +51,7 @@ def corrected(mean: np.ndarray, variance: np.ndarray, by: np.ndarray) -> tuple[n
     return mean + shift + slope * (mean - centre), variance * widening
 
 
-def _signs(sample: np.ndarray, everything: np.ndarray, error: np.ndarray, variance: float) -> str | None:
+def signs_of_picking(sample: np.ndarray, everything: np.ndarray, error: np.ndarray, variance: float) -> str | None:
     """Why gold is no random sample of the items, or None if it may be."""
     size, centre = len(sample), everything.mean()
     for own, whole in (sample, everything), (np.abs(sample - centre), np.abs(everything - centre)):

@@ -1,6 +1,7 @@
 """Ratings: set wild ones aside, learn how each worker rates, and weigh their ratings with that undone.
 
-``truths`` has each item's ``mean``, ``variance``, ``low`` and ``high``. Workers' figures are in the ratings' units:
+``truths`` has each item's ``mean``, ``variance``, ``low`` and ``high``, and its ``unaided`` mean before gold.
+Workers' figures are in the ratings' units:
 a rating is ``centre + scale * (truth - centre) + bias``, give or take ``noise``.
 """
 
@@ -58,12 +59,13 @@ def infer(task: Task) -> AnswerFit:
     # A crowd's free numbers may all be far from the truth, but gold cannot be far off a scale whose points recur.
     bounded = not logs and 4 * len(points) <= len(item)
     limits = (screen["fence"]["lowest"], screen["fence"]["highest"]) if bounded else (-np.inf, np.inf)
+    unaided = np.exp(mean) if logs else mean.copy()
     learned["gold"] = held.learned["gold"] if held else rating_gold.correction(task, mean, variance, limits)
     if learned["gold"] is not None:
         mean, variance = rating_gold.corrected(mean, variance, learned["gold"])
         if logs or len(points) > wild_ratings.SCALE_POINTS:
             ends = np.append(ends, rating_gold.corrected(ends, ends, learned["gold"])[0])
-    truths, task.data = _within(task.data, mean, variance, ends) | {"kept": ~wild}, data
+    truths, task.data = _within(task.data, mean, variance, ends) | {"kept": ~wild, "unaided": unaided}, data
     truths |= {name: np.exp(truths[name]) for name in ("mean", "low", "high") if logs}
     for name in ("mean", "low", "high") if data.gold is not None else ():
         truths[name][data.gold["item"]] = data.gold["value"]  # type: ignore[index]

@@ -1,4 +1,4 @@
-"""Texts, topics and a classifier's probabilities, each with the weight at which it best predicts the consensus.
+"""Texts, topics, features and predictions, each with the weight at which it best predicts the consensus.
 
 A source that cannot predict what the judgments say thus gets no weight. An item never informs its own evidence.
 """
@@ -21,6 +21,7 @@ from ...data.arrow import positions, scalar, strings, take, to_numpy
 from ..calibration.closed_sets import Calibrator
 from ..calibration.regression import fit_weights, spaced
 from ..runner import Runner
+from .features import feature_evidence
 
 VOCABULARY = Vocabulary(size=30_000, stop_words=())
 SHOWN_WORDS = 2000
@@ -29,7 +30,7 @@ CELLS_AT_ONCE = 2**17
 USEFUL = 0.01
 """The nats an item by which a source must improve the prediction to be called helpful."""
 
-KINDS = {"words": "text", "grams": "text", "topics": "topics", "predictions": "predictions"}
+KINDS = {"words": "text", "grams": "text", "topics": "topics", "predictions": "predictions", "features": "features"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,9 +54,11 @@ class SideEvidence:
 
 
 def side_evidence(runner: Runner, calibrator: Calibrator, held: SideWeights | None) -> SideEvidence:
-    """What the data set's texts, topics and predictions add. With ``held`` weights, new items teach nothing."""
+    """What the texts, topics, features and predictions add. With ``held`` weights, new items teach nothing."""
     data, side, sources = runner.data.kept, SideEvidence(), {}
-    if (data.text is None and data.topic is None and data.predictions is None) or (runner.held and not held):
+    if all(own is None for own in (data.text, data.topic, data.predictions, data.features)) or (
+        runner.held and not held
+    ):
         return side
     if held:
         consensus, usual = runner.moved("item", held.consensus), held.usual_prediction
@@ -78,11 +81,15 @@ def side_evidence(runner: Runner, calibrator: Calibrator, held: SideWeights | No
         sources["topics"] = _left_out(has_topic, consensus)
     if data.predictions is not None and usual is not None:
         sources["predictions"] = np.nan_to_num(np.log(data.predictions.clip(1e-3) / (usual / usual.sum()).clip(1e-3)))
+    if data.features is not None:
+        sources["features"] = feature_evidence(data.features, consensus)
 
     if held:
         side.weights = held
     else:
         weight, side.remarks = _weights(sources, consensus)
+        if data.features is not None:
+            weight["features"] *= tuning.FEATURE_GAIN
         if data.predictions is not None:
             own = 1 - _echo(calibrator, data.predictions)
             weight["predictions"] *= own

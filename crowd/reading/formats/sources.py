@@ -137,7 +137,9 @@ def _open_parquet(path: Path, parts: list[Path]) -> Table:
 
     if len(set(header)) < len(header):
         return _in_memory(pa.concat_tables(pq.ParquetFile(part).read() for part in parts), path)
-    return Table(str(path), header, load)
+    table = Table(str(path), header, load)
+    table.typed = lambda column: pa.chunked_array([own for (own,) in batches([header[column]])])
+    return table
 
 
 def _in_memory(table: pa.Table, path: Path) -> Table:

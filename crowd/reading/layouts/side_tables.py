@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from ...data.arrow import how_many, strings
 from .. import headings
+from ..column import Column
 from ..notes import Notes
 from ..options import ReadOptions
 from ..table import Table
@@ -19,6 +20,7 @@ class Items:
     names: pa.Array
     text: list[Facts]
     topic: list[Facts]
+    rows: Column
 
 
 def id_column(table: Table, what: str, options: ReadOptions) -> int:
@@ -53,7 +55,8 @@ def refuse_blank_ids(table: Table, ids: int, *values: int | None) -> None:
             table.refuse(table[ids].blank() & ~table[column].blank(), "the id is blank: fill it in or delete the row")
 
 
-def read_items(table: Table, options: ReadOptions) -> Items:
+def read_items(table: Table, options: ReadOptions, for_ids: bool = False) -> Items:
+    """With ``for_ids``, the table may be there only to name the rows of an array of features."""
     item = id_column(table, "item", options)
     text = table.given(options.text_column, "--text-column")
     topic = table.given(options.topic_column, "--topic-column")
@@ -61,7 +64,7 @@ def read_items(table: Table, options: ReadOptions) -> Items:
         topic = table.find(headings.TOPIC, "topic", "choose one with --topic-column", [item, text])
     if text is None:
         text = table.find(headings.TEXT, "text", "choose one with --text-column", [topic])
-    if text is None and topic is None and (others := table.others(item)):
+    if text is None and topic is None and not for_ids and (others := table.others(item)):
         if len(others) > 1:
             raise table.missing("text or topic", "name one with --text-column or --topic-column")
         text = others[0]
@@ -69,7 +72,7 @@ def read_items(table: Table, options: ReadOptions) -> Items:
     refuse_blank_ids(table, item, text, topic)
     ids = table[item]
     texts, topics = (Facts.described(table, ids, c, options.kind) for c in (text, topic))
-    return Items(ids[~ids.blank()].pruned().names, texts, topics)
+    return Items(ids[~ids.blank()].pruned().names, texts, topics, ids)
 
 
 def read_attributes(table: Table, options: ReadOptions) -> Facts:
