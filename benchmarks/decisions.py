@@ -24,7 +24,10 @@ def one_set(labels, gold):
     low, high = (pd.Series(own, alone.workers.index) for own in alone.review.by_agreement[1:])
     for seed in range(DRAWS):
         sample = gold.sample(GOLD, random_state=seed)
-        result, seen = aggregate(labels, gold=sample), sample.value_counts(normalize=True).reindex(shares.index).fillna(0)
+        result, seen = (
+            aggregate(labels, gold=sample),
+            sample.value_counts(normalize=True).reindex(shares.index).fillna(0),
+        )
         coverage, width = covered(result.shares().set_index("label").reindex(shares.index), shares)
         by_gold = 2 * Z90 * np.sqrt(seen * (1 - seen) / GOLD * (1 - GOLD / len(gold))).mean()
         workers = covered(result.workers.loc[accuracy.index], accuracy, "accuracy_")[0]
@@ -42,7 +45,16 @@ def intervals():
             rows[folder.name] = one_set(labels, gold)
     rows["mean"] = np.mean(list(rows.values()), axis=0)
     print_table(
-        ["set", "workers, no gold", "their width", "unwidened", "workers, gold", "shares", "width ratio", "taken as picked"],
+        [
+            "set",
+            "workers, no gold",
+            "their width",
+            "unwidened",
+            "workers, gold",
+            "shares",
+            "width ratio",
+            "taken as picked",
+        ],
         [[name, *(f"{own:.2f}" for own in row)] for name, row in rows.items()],
     )
 
@@ -57,8 +69,16 @@ def features():
             for seed in range(DRAWS):
                 labels = thinned(table(folder, "labels"), votes, seed)
                 noise = np.random.default_rng(seed).normal(size=vectors.shape)
-                given = [(None, None), (items, None), (items, vectors), (items[["item"]], vectors), (items[["item"]], noise)]
-                scores = [aggregate(labels, own, features=more).evaluate(gold)["accuracy"].iloc[0] for own, more in given]
+                given = [
+                    (None, None),
+                    (items, None),
+                    (items, vectors),
+                    (items[["item"]], vectors),
+                    (items[["item"]], noise),
+                ]
+                scores = [
+                    aggregate(labels, own, features=more).evaluate(gold)["accuracy"].iloc[0] for own, more in given
+                ]
                 gains.append(100 * (np.array(scores[1:]) - scores[0]))
         rows.append([votes, *(f"{own:+.2f}" for own in np.mean(gains, axis=0))])
     print_table(["votes an item", "text", "text and features", "features", "random features"], rows)

@@ -11,7 +11,9 @@ from factorgraph.crowd import aggregate
 
 rng = np.random.default_rng(0)
 quality = pd.Series({"baseline": 2.8, "tuned": 3.5, "wordy": 2.8, "small": 2.3})
-answers = pd.DataFrame([(f"{name}/{n}", name) for name in quality.index for n in range(300)], columns=["item", "system"])
+answers = pd.DataFrame(
+    [(f"{name}/{n}", name) for name in quality.index for n in range(300)], columns=["item", "system"]
+)
 system = answers.set_index("item")["system"]
 true_score = (system.map(quality) + rng.normal(0, 1, len(system))).round().clip(1, 5)
 flattered = true_score + 0.3 + 0.8 * (system == "wordy")

@@ -119,6 +119,9 @@ SHARED_UPSIDE = 0.6
 GOLD_SURPRISE = 2.0
 """Gold was picked if the share of errors or of a class in it is this many standard deviations from the expected."""
 
+GOLD_ALONE = 1.4
+"""The factor on that limit for the errors, where the crowd is as sure of the gold items as of the others."""
+
 GOLD_SLACK = 0.5
 """How far the fit may be off: the spread of those shares' log odds, and of the factor that gold puts on the fit's."""
 

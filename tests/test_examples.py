@@ -40,6 +40,10 @@ CHECKS = {
         and np.corrcoef(v["posterior"]["ability"].mean(), v["planted"]["ability"])[0, 1] > 0.95
     ),
     "recommender": lambda v: v["error"] < 0.55,
+    "judged_systems": lambda v: (
+        v["unchecked"].set_index("group")["mean"].idxmax() == "wordy"
+        and all(own.difference_low["wordy"] < 0 < own.difference_low["tuned"] for own in (v["means"], v["rates"]))
+    ),
     "parallel_workers": lambda v: v["result"].summary["backend"] == "processes",
     "batch_folder": lambda v: (v["failed"], v["written"]) == (1, ["job0", "job2", "job3"]),
     "annotation_day": lambda v: (

@@ -30,9 +30,10 @@ def joined(labels: pd.DataFrame, source: Any, keywords: dict[str, Any]) -> pd.Da
         right = right.drop(columns="item") if "item" in own else right
         if not np.isin(codes, right.index).all():
             # Whole numbers stay whole beside a row that has no result.
-            right = right.convert_dtypes(convert_string=False, convert_floating=False, infer_objects=False)
-            right = right.astype(dict.fromkeys(labels.select_dtypes(float), float))
-        pieces.append(own.set_index(codes).join(right, lsuffix="_input", sort=False))
+            kinds = {"i": "Int64", "b": "boolean"}
+            right = right.astype({name: kinds[own.kind] for name, own in right.dtypes.items() if own.kind in kinds})
+        own = own.rename(columns={name: f"{name}_input" for name in right}).set_index(codes)
+        pieces.append(own.join(right, sort=False))
     return pd.concat(pieces, ignore_index=True)
 
 

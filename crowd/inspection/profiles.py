@@ -44,10 +44,14 @@ def profiles(counts: np.ndarray, labels: Sequence[str], places: np.ndarray | Non
     pull = (leans * excess).sum(axis=1) / np.sqrt((leans * others * usual * (1 - usual)).sum(axis=1) + 1e-9)
     strong = (leans * excess / others.clip(1)).sum(axis=1) > 0.12
     leaning = strong & (pull > 4) & ((leans * (given - true)).sum(axis=1) > 0.08 * total[:, 0])
-    steps, clear = (np.zeros(len(busy)),) * 2 if places is None else leniency(counts, places)
+    steps, clear = (np.zeros(len(busy), bool),) * 2 if places is None else leniency(counts, places)
     chances = _rules(counts, given / total, ~always.any(axis=1))
     random, inverted = (chances[:, kind == KINDS].sum(axis=1) for kind in ("random", "inverted"))
     careful = chances[:, KINDS == "honest"][:, CARE >= 0.5].sum(axis=1)
+    # One who is right more often than their habits explain, or whose labels rise with the truth, has swapped nothing.
+    beyond = counts - true[:, :, None] * given[:, None, :] / total[:, :, None]
+    scale = np.zeros(len(labels)) if places is None else np.nan_to_num(places - np.nanmean(places))
+    inverted *= (np.einsum("kcc->k", beyond) < 0) & ~(clear & (beyond @ scale @ scale > 0))
     telling = _telling(counts)
     for k, worker in enumerate(busy.tolist()):
         if always[k].any():

@@ -1,5 +1,6 @@
 """A result of labels as a column for each class: its soft labels, and what its shares are taken of."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,11 @@ def measured(review: Review, gold: Any) -> tuple[Measured, list[str]]:
     truth = fit.truth
     if own is not None:
         # A named model has learned from the gold, so only the votes are sure not to flatter the sample.
-        blind = vote(review.crowd, fit.open, 0) if fit.unaided is None else Categorical(fit.unaided, truth.size)
+        blind = (
+            vote(replace(review.crowd, gold=None), fit.open, 0)
+            if fit.unaided is None
+            else Categorical(fit.unaided, truth.size)
+        )
         truth = fit.data.beside_strays(blind)
     guess, order = listed(review, truth, label)
     judged = review.judged > 0

@@ -87,8 +87,9 @@ def checked(
 def signs_of_picking(gold: np.ndarray, chances: np.ndarray, boldest: np.ndarray) -> str | None:
     """Why gold is no random sample of the items, or None if it may be.
 
-    The crowd should give its items each class as often as it does all items. It should err on them about as often as
-    the ``(items, classes)`` chances expect, or the ``boldest`` ones, which assume no dependence beyond that measured.
+    The crowd should give its items each class as often as it does all items, and be as sure of them. It should err on
+    them about as often as the ``(items, classes)`` chances expect, or the ``boldest`` ones, which assume no
+    dependence beyond that measured.
     """
     known, top = np.flatnonzero(gold >= 0), chances.max(axis=1)
     size, errors = len(known), np.count_nonzero(chances[known, gold[known]] < top[known] * TIE)
@@ -99,8 +100,14 @@ def signs_of_picking(gold: np.ndarray, chances: np.ndarray, boldest: np.ndarray)
     expected = np.append(wrong, leading.mean(axis=0)).clip(1e-4, 1 - 1e-4)
     variance = 4 / (size * (share + expected) * (2 - share - expected))
     surprise = np.abs(logit(share) - logit(expected)) / np.sqrt(tuning.GOLD_SLACK**2 + variance)
-    if surprise.max() <= tuning.GOLD_SURPRISE:
-        return None
-    if surprise[0] > tuning.GOLD_SURPRISE:
+    # A crowd that is worse than it seems errs too often on a random sample too, but is then as sure there as elsewhere.
+    unusual = abs(top[known].mean() - top.mean()) * np.sqrt(size) / (top.std() + 1e-9)
+    if surprise[0] > tuning.GOLD_SURPRISE * (1 if unusual > tuning.GOLD_SURPRISE else tuning.GOLD_ALONE):
         return f"the crowd is wrong on {errors:,} of them, where about {size * expected[0]:,.0f} would be expected"
-    return "their classes are not mixed as the items' are"
+    if surprise[1:].max() > tuning.GOLD_SURPRISE:
+        return "their classes are not mixed as the items' are"
+    if unusual > 2 * tuning.GOLD_SURPRISE:
+        return (
+            f"the crowd is far {'more' if top[known].mean() > top.mean() else 'less'} sure of them than of the others"
+        )
+    return None

@@ -38,14 +38,15 @@ def test_planted_workers_are_flagged(kind, word):
     assert flagged[planted].mean() >= 0.9
 
 
-def test_a_pessimist_and_an_extremist_are_named():
-    labels, _ = answering(lambda *_: 0.85, classes=3, workers=12, votes=6)
-    flip = np.random.default_rng(0).random(len(labels))
-    labels.loc[(labels.worker == 0) & (flip < 0.4), "label"] = 0
-    middle = (labels.worker == 1) & (labels.label == 1)
-    labels.loc[middle, "label"] = 2 * (flip[middle] < 0.5)
+def test_the_papers_pessimist_and_extremist_are_named():
+    """The classes are negative, neutral, positive, not related and unknown."""
+    labels, truth = answering(lambda *_: 0.85, items=2500, classes=5, workers=14, votes=6)
+    true, luck = truth[labels.item].to_numpy(), np.random.default_rng(0).random(len(labels))
+    pessimist = np.where(luck < np.array([0.9, 0.6, 0.55, 0.08, 0.4])[true], 0, 3)
+    extremist = np.where(np.isin(true, [1, 4]), np.array([0, 2, 3])[(3 * luck).astype(int)], true)
+    labels["label"] = np.select([labels.worker == 0, labels.worker == 1], [pessimist, extremist], labels.label)
     profiles = aggregate(labels).workers.profile
-    assert profiles[[0, 1, 2]].tolist() == ["leans to 0", "leans to 0 and 2", "reliable"]
+    assert profiles[[0, 1, 2]].tolist() == ["leans to 0 and 3", "leans to 0, 2 and 3", "reliable"]
 
 
 @pytest.mark.parametrize("model", ["auto", "vote", "bcc", "ctm"])
