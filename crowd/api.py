@@ -16,6 +16,7 @@ from .keywords import arrow_threads, settings_of, split_keywords
 from .methods.answers.task import AnswerFit
 from .methods.catalogue import model_named
 from .methods.runner import Settings
+from .output.folder import resolved
 from .output.saved_fit import question_folder, read_fit, read_questions
 from .questionnaire import Questionnaire, each_question
 from .reading import ReadOptions, chosen_among, kind_in, open_all, questions_in, read, read_answers
@@ -81,7 +82,7 @@ def aggregate(
 
 def load(folder: str | PathLike[str]) -> Any:
     """The result that ``save`` or the command line wrote to a folder."""
-    path = Path(folder).expanduser()
+    resolved(path := Path(folder).expanduser())
     if names := read_questions(path):
         return Questionnaire({name: load(question_folder(path, number)) for number, name in enumerate(names)})
     fit = read_fit(path)

@@ -9,11 +9,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
+
 from factorgraph.algorithms import VMP
 from factorgraph.errors import GraphError, TooLarge
 from factorgraph.models import Calibrated, MissingInput, Model
 
 from .data.answers import Answers
+from .data.arrow import how_many
 from .data.dataset import Dataset
 from .errors import InputError
 from .kinds import kind_named, kind_of
@@ -113,11 +116,24 @@ def fit_answers(data: Answers, model: Choice, settings: Settings, held: AnswerFi
 
 
 def with_inputs(fit: AnyFit, sources: Iterable[Any], earlier: AnyFit | None = None) -> AnyFit:
-    """With the names of the files that it was made from, and not their folders."""
+    """With the names of the files that it was made from, and how many items were judged since gold was last added."""
     files = (own for source in sources for own in (source if isinstance(source, list | tuple) else [source]))
     names: list[str] = [Path(own).name for own in files if isinstance(own, str | PathLike)]
     names = list(dict.fromkeys([*(earlier.facts.get("inputs", []) if earlier else []), *names]))
-    return replace(fit, facts={**fit.facts, "inputs": names}) if names else fit
+    facts: dict[str, Any] = {"inputs": names}
+    if earlier:
+        (judged, gold), (judged_then, gold_then) = _sizes(fit), _sizes(earlier)
+        late = earlier.facts.get("items_after_gold", 0) + judged - judged_then
+        facts["items_after_gold"] = late * (0 < gold == gold_then)
+    return replace(fit, facts={**fit.facts, **{name: own for name, own in facts.items() if own}})
+
+
+def _sizes(fit: Fit | AnswerFit) -> tuple[int, int]:
+    """How many items are judged, and how many have gold."""
+    if isinstance(fit, AnswerFit):
+        return how_many(np.diff(fit.data.rows["item"], prepend=-1) > 0), how_many(fit.data.golden())
+    gold = fit.data.read.gold
+    return how_many(fit.data.crowd.voters > 0), 0 if gold is None else how_many(gold >= 0)
 
 
 @contextmanager

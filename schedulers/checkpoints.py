@@ -2,8 +2,10 @@
 
 import hashlib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 
@@ -48,12 +50,17 @@ def write(path: Path, snapshot: Snapshot) -> None:
         partial.unlink(missing_ok=True)
 
 
-def read(path: Path, tables: Mapping[str, Family], parts: int) -> Snapshot:
-    """The snapshot that ``write`` stored for these tables."""
-    with np.load(path) as stored:
+def read(path: Path, tables: Mapping[str, Family], parts: int) -> Snapshot | None:
+    """The snapshot that ``write`` stored for these tables. None if there is none, or if a crash has cut it off."""
+    with (
+        suppress(OSError, EOFError, ValueError, KeyError, BadZipFile),
+        path.open("rb") as file,
+        np.load(file) as stored,
+    ):
 
         def under(heading: str) -> dict[str, Any]:
             return {name.partition(":")[2]: stored[name] for name in stored.files if name.startswith(f"{heading}:")}
 
         states = {name: table.restored(under(f"table {t}")) for t, (name, table) in enumerate(tables.items())}
         return Snapshot(states, [under(f"part {p}") for p in range(parts)], tuple(stored["changes"].tolist()))
+    return None

@@ -48,8 +48,7 @@ class Loop:
     def run(self, session: Session, finish: Callable[[], Result], path: Path | None = None) -> Result:
         """Take passes, then return what ``finish`` gathers from the parts. ``path`` is the checkpoint."""
         snapshot, losses = Snapshot(session.tables), 0
-        if path and path.exists():
-            stored = checkpoints.read(path, session.tables, session.parts)
+        if stored := path and checkpoints.read(path, session.tables, session.parts):
             snapshot = stored if len(stored.changes) < self.max_iterations else snapshot
         while True:
             try:

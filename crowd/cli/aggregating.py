@@ -78,12 +78,10 @@ def update(folder: str, labels: tuple[str, ...], out: str, form: str, soft_label
 @options.reading
 def predict(folder: str, labels: tuple[str, ...], out: str, form: str, **given: Any) -> None:
     """Label new items, with the workers held as they are in DIR."""
-    from ..output.folder import write_folder
-    from ..output.saved_fit import FOLDER
+    from ..output.folder import check_destination, write_folder
     from ..output.table_files import as_arrow, write_table
 
-    if (Path(out) / FOLDER).exists():
-        raise InputError(f"{out} holds a saved fit, which predictions would replace: choose another --out")
+    check_destination(out, _inputs(labels, given), [f"labels.{form}"])
     prediction = crowd.load(folder).predict(list(labels) or None, **given)
     with write_folder(out, _inputs(labels, given)) as new:
         for name, table in prediction._asdict().items():

@@ -24,6 +24,9 @@ if TYPE_CHECKING:
 FEWEST_GOLD = 10
 """Fewer gold items give no interval."""
 
+LATE_SHARE = 0.02
+"""Gold stays a sample of the items while updates have added no more than this share of them."""
+
 WIDTH = 0.1
 """The width that a share's interval is asked to have, and half that of a mean's, in standard deviations."""
 
@@ -66,9 +69,13 @@ class Decisive(Tabulated):
         groups = self._groups_of(by, items, item_column, judged, notes)
         known = of.known[groups.codes[of.known] >= 0]
         drawn = gold is not None and np.isin(known, self._drawn()[: len(of.known)]).all()
-        why_not = None
+        if gold is not None and gold_is != "random":
+            of.check_filled_in()
+        why_not, later = None, self.review.fit.facts.get("items_after_gold", 0)
         if len(known) < FEWEST_GOLD:
             why_not = f"there are fewer than {FEWEST_GOLD} gold items" if len(known) else "there is no gold"
+        elif gold_is != "random" and gold is None and later > LATE_SHARE * how_many(judged):
+            why_not = f"{later:,} items came after the gold, which is thus no sample of them"
         elif gold_is != "random" and not drawn and (signs := of.signs_of_picking()):
             why_not = f"the gold looks picked, as {signs}. If it is a random sample, say --gold-is random"
         means = Means(of, groups.codes, why_not is None)
@@ -120,7 +127,9 @@ class Decisive(Tabulated):
                 raise InputError(f"this result holds no {by!r}: give the table that has that column as items")
             groups = Column(data.topics, np.where(Column(data.topics, data.topic).blank(), -1, data.topic))
         elif hasattr(by, "keys") and not hasattr(by, "columns"):
-            groups = read_groups(by, "label", data.items, options)
+            groups, index = read_groups(by, "label", data.items, options), getattr(by, "index", None)
+            if getattr(index, "name", "") is None and getattr(index, "inferred_type", "") == "integer":
+                notes.append("The unnamed index of by was taken for the items' ids.")
         else:
             raise InputError("by must be 'topic', a column of items, or a Series or a dictionary from item to group")
         kept = judged & (groups.codes >= 0)

@@ -24,7 +24,7 @@ def joined(labels: pd.DataFrame, source: Any, keywords: dict[str, Any]) -> pd.Da
 
     labels = labels if "item" in labels else labels.reset_index()
     items, pieces = strings([str(own) for own in labels["item"]]), []
-    for part in keyed(source, ReadOptions(**keywords)):
+    for part in keyed(source, "table", items, ReadOptions(**keywords)):
         own, codes = _rows_of(part, source if isinstance(source, pd.DataFrame) else None)
         right = labels.set_index(found_among(items, part.ids.names, part.table.name))
         right = right.drop(columns="item") if "item" in own else right
@@ -32,8 +32,12 @@ def joined(labels: pd.DataFrame, source: Any, keywords: dict[str, Any]) -> pd.Da
             # Whole numbers stay whole beside a row that has no result.
             kinds = {"i": "Int64", "b": "boolean"}
             right = right.astype({name: kinds[own.kind] for name, own in right.dtypes.items() if own.kind in kinds})
-        own = own.rename(columns={name: f"{name}_input" for name in right}).set_index(codes)
-        pieces.append(own.join(right, sort=False))
+        for name in own.columns.intersection(right.columns):
+            other = f"{name}_input"
+            while other in own:
+                other += "_input"
+            own = own.rename(columns={name: other})
+        pieces.append(own.set_index(codes).join(right, sort=False))
     return pd.concat(pieces, ignore_index=True)
 
 
@@ -46,7 +50,9 @@ def _rows_of(part: Keyed, frame: pd.DataFrame | None) -> tuple[pd.DataFrame, np.
     if of_judgments or frame is None:
         table.load(columns)
     if of_judgments:
-        columns = [own for own in columns if not table[own][rows].varies_within(ids[rows])]
+        columns = [
+            own for own in columns if not (table[own][rows].varies_within(ids[rows]) or table[own].blank().all())
+        ]
         rows = rows[np.sort(np.unique(ids.codes[rows], return_index=True)[1])]
     if frame is None or table.platform or table.first_row is None:
         values = [table[own].verbatim[rows].values() for own in columns]

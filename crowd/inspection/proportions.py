@@ -55,7 +55,7 @@ def measured(review: Review, gold: Any) -> tuple[Measured, list[str]]:
             return review.signs_of_picking
         said = np.full(len(guess), -1)
         said[item] = column
-        return signs_of_picking(said[judged], guess[judged], guess[judged])
+        return signs_of_picking(said[judged], guess[judged], listed(review, review.reference, label)[0][judged])
 
     truths = (column[:, None] == np.arange(len(order))).astype(float)
     final = listed(review, fit.truth, label)[0]

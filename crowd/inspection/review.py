@@ -250,7 +250,7 @@ class Review(ABC):
     @property
     def why_not_random(self) -> str | None:
         """Why there is no random gold, or None if there is."""
-        return "there is no gold" if not self.checks else self.signs_of_picking and "the gold counts as picked"
+        return "the fit had no gold" if not self.checks else self.signs_of_picking and "the gold counts as picked"
 
     @cached_property
     def record(self) -> on_gold.Record:

@@ -23,8 +23,8 @@ MOST_CELLS = 100_000_000
 BORROWED = 2.0
 """How many gold items a group's mean error and its spread borrow from the whole sample, and the weight from 1."""
 
-UNSEEN_ERROR = 0.5
-"""The errors added to those that a class's sample shows. Without it, a rare class that shows none gets no width."""
+UNSEEN_ERROR = 1.0
+"""The errors added to those that the sample shows, each a wrong label, or a rating off by a standard deviation."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +47,19 @@ class Measured:
     truth: np.ndarray
     signs_of_picking: Callable[[], str | None]
     exclusive: bool = False
+
+    def check_filled_in(self) -> None:
+        """Refuse gold that has other labels than the workers', or whose blanks are rows that no one got to."""
+        if self.labels is None or not len(self.known):
+            return
+        said, blank = self.plain[self.known].any(axis=1), ~self.truth.any(axis=1)
+        if (said & blank).sum() > max(5, said.sum() / 4):
+            raise InputError(
+                f"the gold is blank for {(said & blank).sum():,} items that the workers gave options, which says that "
+                "none applies: delete the rows that are not filled in, or say --gold-is random"
+            )
+        if not blank.all() and not self.truth[:, self.guess.any(axis=0)].any():
+            raise InputError("none of the gold's labels is one that the workers gave: spell them as the workers do")
 
 
 def check_size(items: int, labels: int) -> None:
@@ -133,7 +146,7 @@ class Means:
         # The spread that is borrowed holds the differences between groups, which a group with no gold must allow for.
         overall = errors.var(axis=0) * len(own) / max(len(own) - 2, 1)
         freedom = (gold - 1).clip(0) + BORROWED * (1 - gold / len(own))
-        unseen = 0.0 if self.of.labels is None else UNSEEN_ERROR
+        unseen = UNSEEN_ERROR * (prior / BORROWED if self.of.labels is None else 1)
         noise = (squares + BORROWED * (1 - gold / len(own)) * overall + unseen) / freedom.clip(1)
         return weight, error, noise, freedom.clip(1)
 

@@ -45,7 +45,9 @@ def scale_findings(data: Coded, order: list[str] | None) -> tuple[list[str] | No
         raise InputError(
             f"--order must name two or more of the labels ({listed(labels)}), each once and the lowest first"
         )
-    return order, [f"Labels that the order leaves out, and so are off the scale: {listed(off)}."] * bool(off)
+    unused = [name for name in order if class_key(name) not in set(map(class_key, labels))]
+    lines = {"Labels that the order leaves out, and so are off the scale": off, "In the order, but not given": unused}
+    return order, [f"{line}: {listed(names)}." for line, names in lines.items() if names]
 
 
 def _is_scale(values: np.ndarray, crowd: Crowd) -> bool:

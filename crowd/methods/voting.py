@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from factorgraph.logs import normalise, normalise_groups
-from factorgraph.models import BCC, CTM, Crowd
+from factorgraph.models import BCC, CTM, Crowd, Model
 from factorgraph.models.learned_priors import USUAL_SKILL
 from factorgraph.posterior import Categorical
 
@@ -15,6 +15,10 @@ from .runner import Runner, Settings
 
 SMOOTHING = 0.25
 """The votes added to each class where vote shares are used as probabilities."""
+
+
+MOST_ANSWERS = 100
+"""Workers are judged against the vote shares of an item that has more."""
 
 
 class Voting(Method):
@@ -34,10 +38,20 @@ class Voting(Method):
 
 def reference(runner: Runner) -> np.ndarray:
     """A model's truth, to judge workers by. In vote shares, a worker's own vote would be the proof of itself."""
-    crowd = runner.data.crowd
-    model = CTM() if runner.data.coding.open else BCC(strength=crowd.n_labels**2)
+    crowd, is_open = runner.data.crowd, runner.data.coding.open
     apart = Runner(Settings(n_jobs="auto" if runner.settings.n_jobs != 1 else 1), runner.data)
-    return apart.run("reference", model.graph(crowd), lambda: model.start(crowd), passes=10)["truth"].probabilities
+
+    def fitted(model: Model, own: Crowd) -> np.ndarray:
+        return apart.run("reference", model.graph(own), lambda: model.start(own), passes=10)["truth"].probabilities
+
+    if not is_open:
+        return fitted(BCC(strength=crowd.n_labels**2), crowd)
+    # The cost grows with the square of an item's answers, and among so many, a worker's own vote hardly shows.
+    few, shares = np.diff(crowd.candidates.starts) <= MOST_ANSWERS, vote(crowd, True, 0).probabilities
+    if (own := few[crowd.candidates.instance]).any():
+        gold = None if crowd.gold is None else crowd.gold[few]
+        shares[own] = fitted(CTM(), replace(crowd.only(few), gold=gold))
+    return shares
 
 
 def vote(crowd: Crowd, open_answers: bool, extra: float) -> Categorical:

@@ -3,13 +3,13 @@
 import json
 import os
 import shutil
-import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
+from .staging import move_all, recover, staging
 
 MANIFEST = ".factorgraph.json"
 ADDED_LATER = "report.html"
@@ -21,7 +21,7 @@ def check_destination(path: str | Path, inputs: Iterable[Any] = (), files: Itera
 
     ``inputs`` may hold lists of sources, and sources that are no path.
     """
-    folder = Path(path).expanduser().resolve()
+    folder = resolved(path)
     nearest = next(place for place in (folder, *folder.parents) if os.path.exists(place))
     if not nearest.is_dir():
         raise InputError(f"{nearest} is a file, so {path} cannot be a folder: choose another --out")
@@ -33,6 +33,10 @@ def check_destination(path: str | Path, inputs: Iterable[Any] = (), files: Itera
         inside = source.is_dir() and any(file.is_relative_to(source) for file in (folder, *replaced))
         if inside or any(file.samefile(source) for file in replaced):
             raise InputError(f"writing to {path} would overwrite or change the input {source}: choose another --out")
+    if files and any((folder / name).exists() for name in ours - {MANIFEST}) and _contents(ours) != _contents(files):
+        raise InputError(
+            f"{path} holds {_contents(ours)}, which {_contents(files)} would replace: choose another --out"
+        )
     for name in sorted((files | {MANIFEST}) - ours):
         blockers = [parent for parent in Path(name).parents if (folder / parent).is_file()]
         if blockers or os.path.lexists(folder / name):
@@ -48,15 +52,14 @@ def write_folder(path: str | Path, inputs: Iterable[Any] = ()) -> Iterator[Path]
     """
     inputs = paths_among(inputs)
     check_destination(path, inputs, ())
-    folder = Path(path).expanduser().resolve()
+    folder = resolved(path)
     whole = _can_swap(folder)
-    try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        scratch = Path(tempfile.mkdtemp(prefix=".factorgraph-", dir=folder.parent if whole else folder))
-    except OSError as error:
-        raise InputError(f"cannot write {path} ({error.strerror}): choose another --out") from None
-    new, old = scratch / "new", scratch / "old"
-    try:
+    with ExitStack() as stack:
+        try:
+            scratch = stack.enter_context(staging(folder, inside=not whole))
+        except OSError as error:
+            raise InputError(f"cannot write {path} ({error.strerror}): choose another --out") from None
+        new, old = scratch / "new", scratch / "old"
         new.mkdir()
         yield new
         files = sorted(file.relative_to(new).as_posix() for file in new.rglob("*") if file.is_file())
@@ -66,16 +69,21 @@ def write_folder(path: str | Path, inputs: Iterable[Any] = ()) -> Iterator[Path]
         if whole and _can_swap(folder):
             if folder.exists():
                 shutil.copymode(folder, new)
-            _rename_all([(folder, old)] * folder.exists() + [(new, folder)])
+            move_all(scratch, [(folder, old)] * folder.exists() + [(new, folder)])
         else:
             earlier = [name for name in sorted(_our_files(folder)) if (folder / name).is_file()]
-            _rename_all([(folder / n, old / n) for n in earlier] + [(new / n, folder / n) for n in (MANIFEST, *files)])
-    except BaseException:
-        # If even putting the earlier files back failed, the scratch folder holds the only copy.
-        if not any(file.is_file() for file in old.rglob("*")):
-            shutil.rmtree(scratch, ignore_errors=True)
-        raise
-    shutil.rmtree(scratch, ignore_errors=True)
+            move_all(
+                scratch, [(folder / n, old / n) for n in earlier] + [(new / n, folder / n) for n in (MANIFEST, *files)]
+            )
+
+
+def resolved(path: str | os.PathLike[str]) -> Path:
+    """A folder's real path, once what a killed run left there is put right."""
+    folder = Path(os.path.realpath(Path(path).expanduser()))
+    if any(os.path.islink(place) for place in (folder, *folder.parents)):
+        raise InputError(f"{path} is a link that leads back to itself: remove it, or choose another folder")
+    recover(folder)
+    return folder
 
 
 @contextmanager
@@ -137,16 +145,11 @@ def _can_swap(folder: Path) -> bool:
     return all(entry.relative_to(folder) in (parents if entry.is_dir() else files) for entry in folder.rglob("*"))
 
 
-def _rename_all(moves: list[tuple[Path, Path]]) -> None:
-    """All the renames, or none."""
-    started = []
-    try:
-        for source, target in moves:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            started.append((source, target))
-            source.rename(target)
-    except BaseException:
-        for source, target in reversed(started):
-            if not source.exists():
-                target.rename(source)
-        raise
+def _contents(files: Collection[str]) -> str:
+    return (
+        "a result"
+        if "summary.json" in files
+        else "a simulation"
+        if {"gold.csv", "gold.parquet"} & {*files}
+        else "predictions"
+    )

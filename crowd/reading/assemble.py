@@ -79,7 +79,7 @@ def read_batch(
     batch = reconciled([part for parts in each(labels, "labels", read_judgments, own, notes) for part in parts], notes)
     if not len(batch.item) and (onto is None or (options.question and labels is not None)):
         raise no_judgments(labels, notes)
-    array = None if features is None else described.as_array(features)
+    array = None if features is None else described.as_array(features, items, options)
     listed = each(items, "items", read_items, options, array is not None)
     if array is not None:
         numbers = [described.with_ids(array, [part.rows for part in listed], batch.item.names)]

@@ -8,14 +8,16 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from ..data.arrow import strings
+from ..data.arrow import strings, to_numpy
 from ..errors import InputError
 from . import headings
 from .column import Coder, Column
 from .typed_values import cell_text
 
 HEAD_ROWS = 50
+LARGEST_CELL = 10_000_000
 Batch = Sequence[pa.Array | pa.ChunkedArray]
 Loader = Callable[[list[int]], list[Column]]
 
@@ -60,6 +62,10 @@ class Table:
         """Read several columns in one pass over the source."""
         if wanted := sorted({column for column in columns if column is not None} - {*self._loaded, *self.added}):
             self._loaded.update(zip(wanted, self._load(wanted), strict=True))
+        for own in (self._loaded[column] for column in wanted if self._loaded[column].names.nbytes > LARGEST_CELL):
+            large = to_numpy(pc.binary_length(own.names)) > LARGEST_CELL
+            if large.any():
+                self.refuse(large[own.codes], f"a cell holds over {LARGEST_CELL:,} bytes: check the quotes around it")
 
     def release(self) -> None:
         """Free the columns that were read."""

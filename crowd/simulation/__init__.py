@@ -15,7 +15,7 @@ from factorgraph.models import BCCWords, Crowd, Words
 from ..data.arrow import scalar, strings, take, to_arrow
 from ..errors import InputError
 from ..inspection.answer_review import table_of
-from ..output.folder import write_folder
+from ..output.folder import check_destination, write_folder
 from ..output.table_files import write_table
 from .answers import DRAWN
 
@@ -91,6 +91,7 @@ class Simulation:
 
     def write(self, folder: str | Path, suffix: str = "csv") -> None:
         """Write those tables, a batch at a time."""
+        check_destination(folder, (), [f"gold.{suffix}"])
         with write_folder(folder) as new:
             for name, batches in self._batches().items():
                 write_table(new / f"{name}.{suffix}", batches)

@@ -113,3 +113,25 @@ def test_the_estimator_takes_a_model_and_refuses_skills_for_gold():
         Aggregator().fit(table, Aggregator().fit(table).skills_)
     with pytest.raises(AttributeError, match="call fit"):
         _ = Aggregator().labels_
+
+
+def test_row_numbers_are_never_taken_for_ids():
+    labels, gold = answering(lambda *_: 0.7, items=200, classes=2, votes=2)
+    items = pd.DataFrame({"uid": range(200), "x": gold}).sample(frac=1, random_state=0).reset_index(drop=True)
+    with pytest.raises(InputError, match="ids or row numbers"):
+        aggregate(labels).join(items[items.uid > 5])
+    labels, items = labels.rename(columns={"item": "uid"}), items.sample(frac=1, random_state=1)
+    expected = aggregate(labels, features=gold.to_numpy(), item_column="uid").soft_labels
+    for more in {"features": items}, {"items": items[["uid"]], "features": items[["x"]]}:
+        np.testing.assert_allclose(aggregate(labels, item_column="uid", **more).soft_labels, expected, atol=1e-6)
+    with pytest.raises(InputError, match="ids or row numbers"):
+        aggregate(labels, items[["uid"]].reset_index(drop=True), features=items[["x"]], item_column="uid")
+
+
+def test_a_table_of_items_is_not_taken_for_judgments_by_its_names():
+    result = aggregate(rows("x a cat; x b cat; y a dog; z a dog"))
+    own = pd.DataFrame({"id": [*"xyzz"], "question": [*"pqrs"], "source": [*"abcd"], "label": 1, "label_input": 2})
+    joined = result.join(own)
+    assert joined.label.tolist() == ["cat", "dog", "dog", "dog"]
+    assert joined.columns.is_unique
+    assert joined.source.tolist() == [*"abcd"]

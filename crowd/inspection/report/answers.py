@@ -16,7 +16,7 @@ from .sheets import Cells, Sheet, sheet
 
 def part(result: Any, gold: Any) -> parts.Part:
     try:
-        results = parts.shares_of(result)
+        results = parts.shares_of(result, gold)
     except InputError:
         results = []
     results += [] if gold is None else [parts.scores_of(result.evaluate(gold))]

@@ -20,7 +20,7 @@ from . import parts
 from .listings import Listing, View
 from .sheets import Cells, Sheet, cells, heat, sheet
 
-MOST_CLASSES, MOST_MISTAKES = 30, 10
+MOST_CLASSES, MOST_MISTAKES, LONGEST_WORD = 30, 10, 40
 
 PULL = (
     "A pull above 0 speaks for the label, and one below 0 for the runner-up. A worker with a good record pulls harder. "
@@ -40,15 +40,18 @@ def part(result: Inspector, gold: Any) -> parts.Part:
     review, fit = result.review, result.review.fit
     label, confidence, _ = review.choice
     wrong = round(float(np.nansum(1 - confidence)))
-    verdict = [f"By its own estimate, about {wrong:,} of the {np.count_nonzero(label >= 0):,} labels are wrong."]
+    verdict = [f"By its own estimate, about {wrong:,} of the {np.count_nonzero(label >= 0):,} labels are wrong."] * (
+        wrong > 1
+    )
     if not fit.recipe.calibrated:
         verdict = ["This model is not calibrated, so how sure it says it is should not be taken at its word."]
     results, further = [], parts.alike_of(result)
     if review.has_matrices:
         counts = np.bincount(label[label >= 0], minlength=len(review.labels)).tolist()
-        results += parts.shares_of(result, dict(zip(review.labels.to_pylist(), counts, strict=True)))
+        results += parts.shares_of(result, gold, dict(zip(review.labels.to_pylist(), counts, strict=True)))
     if gold is not None:
         items, sure, right = mark(review, gold)[0].reliability()
+        verdict = [f"Checked against gold, {items @ right / items.sum():.0%} of {items.sum():,} labels are right."]
         note = "Items are grouped by how sure the result was. The last two columns should be close."
         table = {"items": items, "confidence": sure, "right": right}
         results += [parts.scores_of(result.evaluate(gold)), sheet("Is it right as often as it says?", table, note)]
@@ -65,7 +68,8 @@ def part(result: Inspector, gold: Any) -> parts.Part:
     if fit.groups is not None:
         further.append(sheet("Groups of workers", result.by_group()))
     if fit.word_counts is not None:
-        words = result.telling_words(8).groupby("label", sort=False)[["word"]].agg(", ".join)
+        words = result.telling_words(8)
+        words = words[words["word"].str.len() <= LONGEST_WORD].groupby("label", sort=False)[["word"]].agg(", ".join)
         further.append(sheet("Telling words", words, word="Words").head(parts.MOST_SHARES))
     return parts.Part(result, verdict, results, _items(result), _workers(result), [own for own in further if len(own)])
 

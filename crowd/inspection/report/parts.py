@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from ...data.arrow import named, positions, strings
+from ...errors import InputError
 from ..answer_review import Columns
 from ..decisions import Decisive
 from .listings import PRINTED, Listing, View
@@ -96,15 +98,28 @@ def worker_views(rank: np.ndarray, flagged: np.ndarray, why: str) -> tuple[list[
     return views, np.append(views[0].rows, order[~flagged[order]])
 
 
-def shares_of(result: Decisive, counts: dict[str, int] | None = None) -> list[Sheet]:
-    """Overall, and by topic where there are few. ``counts`` are the items that got each label."""
-    tables, topics = {"Overall": result.shares()}, result._names.topics
+def shares_of(result: Decisive, gold: Any, counts: dict[str, int] | None = None) -> list[Sheet]:
+    """Overall, and by topic where there are few. ``counts`` are the items that got each label.
+
+    The ``gold`` that the report is scored on serves where the fit's own gives no interval.
+    """
+    tables, topics, sample = {"Overall": result.shares()}, result._names.topics, None
+    if gold is not None and tables["Overall"]["low"].isna().all():
+        with suppress(InputError):
+            tables["Overall"], sample = result.shares(gold=gold), gold
     if topics is not None and 1 < len(topics) <= MOST_TOPIC_SHARES / len(tables["Overall"]):
-        tables["By topic"] = result.shares("topic").rename(columns={"group": "topic"})
+        tables["By topic"] = result.shares("topic", gold=sample).rename(columns={"group": "topic"})
     notes = tables["Overall"].attrs["notes"]
+    if tables["Overall"]["low"].isna().all():
+        notes = [
+            "Any bias that the workers share is in these figures. Checking a random sample would measure it.",
+            *notes[2:],
+        ]
+    else:
+        notes = [notes[0].partition(" Intervals")[0], "The true figure very likely lies in the interval.", *notes[1:]]
     if counts is not None:
         overall = tables["Overall"]
-        overall.insert(1, "labelled so", [counts.get(str(own), 0) for own in overall["label"]])
+        overall.insert(1, "items with it", [counts.get(str(own), 0) for own in overall["label"]])
         tables["Overall"] = overall if len(overall) <= 12 else overall.sort_values("share", ascending=False)
     sheets = [
         sheet(title, own.drop(columns=["items", "gold_items"])).head(MOST_SHARES) for title, own in tables.items()

@@ -1,8 +1,11 @@
 """A file's bytes and text, whatever its compression."""
 
+import io
+import lzma
 import zipfile
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
@@ -16,21 +19,57 @@ SAVED_AS = (
 LEAST_CONFIDENCE, LEAD = 0.02, 1.5
 """Of 72 small files in 13 encodings, 29 were guessed wrongly. These limits let none of those through."""
 
+MOST_EXPANSION, FREE_BYTES = 300, 16 << 20
+"""A compressed file may hold so many times its own size, and so many bytes more. Real tables stay under 100 times."""
+
 
 def open_bytes(path: Path) -> pa.NativeFile:
     """The file's content, decompressed."""
     suffix = path.suffix.lower()
-    if suffix == ".xz":
-        import lzma
-
-        return pa.PythonFile(lzma.open(path), "r")  # noqa: SIM115
     if suffix == ".zip":
+        check_archive(path)
         with zipfile.ZipFile(path) as archive:
             members = [name for name in archive.namelist() if not name.startswith("__MACOSX/") and name[-1] != "/"]
             if len(members) != 1:
                 raise InputError(f"{path} holds {len(members)} files: unpack it and name the ones to read")
             return pa.PythonFile(archive.open(members[0]), "r")
-    return pa.input_stream(str(path), compression=CODECS.get(suffix))
+    if suffix not in (".xz", *CODECS):
+        return pa.OSFile(str(path))
+    return pa.PythonFile(io.BufferedReader(_Expanding(path)), "r")
+
+
+def check_archive(path: Path) -> None:
+    """Refuse a ZIP file, such as a workbook, that holds more than it may."""
+    with zipfile.ZipFile(path) as archive:
+        _check_expansion(path, sum(member.file_size for member in archive.infolist()), path.stat().st_size)
+
+
+def _check_expansion(path: Path, expanded: int, packed: int) -> None:
+    if expanded > FREE_BYTES + MOST_EXPANSION * packed:
+        raise InputError(
+            f"{path} expands to over {MOST_EXPANSION} times its size: if it is a real table, unpack it first"
+        )
+
+
+class _Expanding(io.RawIOBase):
+    """A compressed stream, which states no size, and so is checked as it is read."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.expanded, self.packed = path, 0, pa.OSFile(str(path))
+        codec = CODECS.get(path.suffix.lower())
+        self.stream = pa.CompressedInputStream(self.packed, codec) if codec else lzma.open(self.packed)  # noqa: SIM115
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self.expanded += (size := self.stream.readinto(memoryview(buffer)[:FREE_BYTES]))
+        _check_expansion(self.path, self.expanded, self.packed.tell())
+        return size
+
+    def close(self) -> None:
+        self.packed.close()
+        super().close()
 
 
 def read_text(path: Path, encoding: str | None) -> tuple[str, list[str]]:

@@ -3,22 +3,59 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
+
+import pyarrow as pa
 
 from ...errors import InputError
 from ..headings import is_header, listing
 from ..layouts.exports import label_studio, sagemaker
 from ..layouts.unpacking import answer_text
-from ..table import Table, from_columns
-from .files import read_text
+from ..table import HEAD_ROWS, Table, from_columns
+from .files import open_bytes, read_text
 
 # Numbers stay as typed: 1.10 is not 1.1.
 DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=lambda _: None)
+PLAIN = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
+HEAD_BYTES = 1 << 18
 SPACE = re.compile(r"\s*")
 
 
 def open_json(path: Path, encoding: str | None) -> Table:
+    return _flat_lines(path, encoding) or _any_json(path, encoding)
+
+
+def _flat_lines(path: Path, encoding: str | None) -> Table | None:
+    """JSON Lines through Arrow, if every line has the plain fields of the first ones, with values of the same types."""
+    import pyarrow.json
+
+    with open_bytes(path) as stream:
+        lines = stream.read(HEAD_BYTES).split(b"\n")[:-1][:HEAD_ROWS]
+    try:
+        records, kinds = [json.loads(line) for line in lines if line.strip()], dict[str, Any]()
+        for name, value in (field for record in records for field in record.items()):
+            kinds[name] = kinds.get(name) if value is None or kinds.get(name) == pa.float64() else PLAIN[type(value)]
+        schema = pa.schema({name: kind or pa.string() for name, kind in kinds.items()})
+        if len(records) < 2 or {"data", "id"} <= kinds.keys():
+            return None
+        with open_bytes(path) as stream:
+            parse = pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error")
+            table = pyarrow.json.read_json(stream, parse_options=parse)
+        table.validate(full=True)
+    except (ValueError, KeyError, AttributeError, RecursionError):
+        return None
+    # Only Python's reader keeps a fraction as it was typed, so it serves such a column, if that is asked for.
+    typed = cache(lambda: json_values(path, encoding)[0])
+
+    def column(at: int) -> Any:
+        return [own.get(schema.names[at]) for own in typed()] if schema.types[at] == pa.float64() else table.column(at)
+
+    return from_columns(str(path), schema.names, column)
+
+
+def _any_json(path: Path, encoding: str | None) -> Table:
     values, remarks = json_values(path, encoding)
     lone = values[0] if len(values) == 1 and isinstance(values[0], dict) else None
     if sagemaker.is_response(values):

@@ -22,7 +22,7 @@ from ..notes import Notes
 from ..options import ReadOptions
 from ..table import Batch, Table, code, from_columns
 from .delimited import open_delimited
-from .files import open_bytes
+from .files import check_archive, open_bytes
 from .json_records import from_mapping, from_records, json_values, open_json
 from .workbook import open_workbook
 
@@ -73,6 +73,8 @@ def _named_failures(name: Path | str) -> Iterator[None]:
         raise InputError(f"{name}: no such file: check the path") from None
     except PermissionError:
         raise InputError(f"{name}: no permission to read it: change its permissions, or close it elsewhere") from None
+    except RecursionError:
+        raise InputError(f"{name} has lists or objects nested hundreds of levels deep: flatten them") from None
     except MemoryError:
         raise
     except (OSError, EOFError, pa.ArrowException, zipfile.BadZipFile, zlib.error, lzma.LZMAError) as error:
@@ -110,6 +112,8 @@ def _open_path(path: Path, role: str, options: ReadOptions) -> Table:
     if start.startswith(b"ARROW1"):
         return _in_memory(pa.ipc.open_file(str(path)).read_all(), path)
     if start.startswith(WORKBOOK_MARKS):
+        if zipfile.is_zipfile(path):
+            check_archive(path)
         return open_workbook(path, role, header, options.sheet if role == "labels" else None)
     opening = start.translate(None, b"\0\xef\xbb\xbf\xff\xfe \t\r\n")
     if opening.startswith((b'{"', b"[{")) or path.suffix.lower() in (".json", ".jsonl", ".ndjson"):

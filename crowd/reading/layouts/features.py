@@ -34,7 +34,7 @@ class Features:
     ids: Column | None = None
 
 
-def as_array(source: Any) -> Features | None:
+def as_array(source: Any, items: Any, options: ReadOptions) -> Features | None:
     """The features of a source that is an array, a ``.npy`` file or a DataFrame without ids. Any other is a table."""
     name, pandas = "features", sys.modules.get("pandas")
     if isinstance(source, str | os.PathLike):
@@ -42,8 +42,7 @@ def as_array(source: Any) -> Features | None:
             return None
         name = str(source)
     elif pandas and isinstance(source, pandas.DataFrame):
-        unnamed = isinstance(source.index, pandas.RangeIndex) and source.index.name is None
-        if not unnamed or any(headings.is_a(headings.ITEM + headings.TEXT, str(own)) for own in source):
+        if not _lacks_ids(source, items, options):
             return None
     elif hasattr(source, "__arrow_c_stream__") or not (hasattr(source, "shape") or _is_rows(source)):
         return None
@@ -126,6 +125,19 @@ def as_matrix(parts: Sequence[Features], old: np.ndarray | None, items: Ids) -> 
             name = headings.listing([part.ids.at(int(wrong.argmax()))])
             raise InputError(f"{part.source}: the features of {name} are infinite, or differ between its rows")
     return matrix
+
+
+def _lacks_ids(frame: Any, items: Any, options: ReadOptions) -> bool:
+    """Whether a DataFrame's rows go by position. An unnamed index of numbers beside ``items`` could be either."""
+    index, given = frame.index, options.item_column and headings.key(options.item_column)
+    named = (headings.is_a(headings.ITEM + headings.TEXT, str(own)) or headings.key(str(own)) == given for own in frame)
+    if index.name is not None or index.dtype.kind not in "iu" or any(named):
+        return False
+    if (index == np.arange(len(index))).all() or index.equals(getattr(items, "index", None)):
+        return True
+    if items is not None:
+        raise InputError("the index of features may be ids or row numbers: name it 'item', or give features.to_numpy()")
+    return False
 
 
 def _is_rows(source: Any) -> bool:

@@ -14,6 +14,8 @@ from ..column import Column, stack
 from ..table import Table
 from .side_values import Facts
 
+LONGEST_LABEL = 100_000
+
 
 @dataclass
 class Judgments:
@@ -91,6 +93,12 @@ def with_none(answers: Column, kind: str | None, answered: np.ndarray) -> Column
 def single_answers(table: Table, column: int, counted: np.ndarray | None, separator: str | None = None) -> Column:
     """A column of answers with lists of one choice unwrapped. Several choices in a counted row are an error."""
     answers = table[column]
+    long = to_numpy(pc.utf8_length(answers.names)) > LONGEST_LABEL
+    if long.any():
+        table.refuse(
+            long[answers.codes] & (counted is None or counted),
+            f"a label has over {LONGEST_LABEL:,} characters: check the quotes around it",
+        )
     suspect = to_numpy(pc.match_substring_regex(answers.names, r"^[\[{]|[|\n#]"))
     if not suspect.any():
         return answers

@@ -79,7 +79,7 @@ def test_the_page_names_its_input_but_not_the_folder_and_claims_no_gold(tmp_path
     page = load(tmp_path / "out").page()
     assert "From monday.csv." in page
     assert tmp_path.name not in page
-    assert "since there is no gold" in page
+    assert "since the fit had no gold" in page
     assert "orrected by" not in page
 
 
@@ -132,7 +132,7 @@ def test_all_votes_are_shown_with_their_repeats_and_long_labels_open_whole(brows
     split = pd.DataFrame({"item": -1, "worker": [0, 0, 0, 1, 2, 3, 4, 5, 6], "label": [0, 0, 0, 1, 2, 3, 4, 5, 6]})
     labels = pd.concat([labels, split]).assign(label=lambda table: table.label.map(names.__getitem__))
     opened(browser, aggregate(labels), tmp_path)
-    assert len(texts(browser, "[data-title='Labelled so']")) == 40
+    assert len(texts(browser, "[data-title='Items with it']")) == 40
     find(browser, "#items input").send_keys("-1")
     votes = column(browser, "items", "Votes")[0].split(", ")
     assert votes == [f"{name}\xa0×{3 if name == names[0] else 1}" for name in names[:7]]

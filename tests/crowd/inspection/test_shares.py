@@ -137,3 +137,17 @@ def test_each_question_has_its_own_shares_and_comparisons_have_none():
         np.testing.assert_allclose(own.low, aggregate(labels).shares(system, gold=sample).low, atol=1e-6)
     with pytest.raises(InputError, match="kind pair"):
         aggregate(simulated(kind="pair")["labels"]).shares()
+
+
+def test_gold_that_is_stale_unfilled_or_in_another_coding_gives_no_interval():
+    labels, gold, _ = judged("label")
+    first, sample = labels[labels.item < 800], gold[:800].sample(100, random_state=0)
+    result = aggregate(first, gold=sample, gold_is="random")
+    assert result.shares().low.notna().all()
+    assert "400 items came after the gold" in result.update(labels).update(first).shares().attrs["notes"][0]
+    assert result.update(labels, gold=gold[800:].sample(50, random_state=0)).shares().low.notna().all()
+    with pytest.raises(InputError, match="none of the gold's labels"):
+        result.shares(gold=(sample == "pass") * 1)
+    options = aggregate(judged("multi")[0], kind="multi")
+    with pytest.raises(InputError, match="not filled in"):
+        options.shares(gold=options.sample().fillna(""))

@@ -13,6 +13,8 @@ from factorgraph.crowd.output import folder as writing
 from factorgraph.crowd.output.folder import check_destination, write_folder
 from factorgraph.crowd.output.table_files import write_table
 
+REPORT = '<meta name="generator" content="crowd-factorgraph">'
+
 
 def cells(path):
     with path.open(newline="", encoding="utf-8") as file:
@@ -62,11 +64,11 @@ def test_batches_read_back_exactly_and_in_order(tmp_path_factory, rows, threads)
     assert [(name, float(p)) for name, p in cells(path)[1:]] == rows
 
 
-@pytest.mark.parametrize("strangers", [{}, {"notes.txt": "mine", "data/mine.txt": "mine too"}])
+@pytest.mark.parametrize("strangers", [{}, {"notes.txt": "mine", "data/mine.txt": "mine too"}, {"report.html": "mine"}])
 def test_a_second_run_replaces_only_the_first(strangers, tmp_path):
     out = tmp_path / "runs/out"
     write(out, {"labels.csv": "old", "stale.csv": "old", "data/a": "old"})
-    for name, text in {"report.html": "old", **strangers}.items():
+    for name, text in {"report.html": REPORT, **strangers}.items():
         (out / name).write_text(text)
     write(out, {"labels.csv": "new", "data/b": "new"})
     assert contents(out) == {"labels.csv": "new", "data/b": "new", **strangers}
