@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from factorgraph.algorithms import Algorithm
+from factorgraph.partitions import require_whole
 
 from .consensus import Consensus
 from .data.answers import Answers
@@ -67,6 +68,8 @@ def aggregate(
     with arrow_threads(settings.n_jobs):
         tables = open_all(labels, "labels", options)
         names = questions_in(tables, options)
+    if names or options.question is not None:
+        require_whole("A source with questions")
     if len(names) < 2 or options.question is not None:
         return _result(tables, sources, chosen_among(tables, names, options), chosen, settings, inputs)
     results = {}
@@ -108,6 +111,7 @@ def _result(
         if options.kind in (None, "label"):
             data: Any = read(tables, **sources, options=options)
         else:
+            require_whole(f"The kind {options.kind}")
             # Of several questions, the features serve those that are labels.
             sources = {role: own for role, own in sources.items() if role != "features" or not options.suffixed}
             data = read_answers(tables, **sources, options=options)[0]

@@ -1,140 +1,90 @@
-"""Aggregating on a Dask cluster, with a Parquet data set read and its results written on the Dask workers."""
+"""The whole job on a Dask cluster. Each Dask worker runs ``aggregate`` as one partition, and writes its own results."""
 
 from __future__ import annotations
 
-import shutil
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import partial
-from operator import attrgetter
+import os
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pyarrow.parquet as pq
+from factorgraph.partitions import Unsplittable, here
 
-from factorgraph.algorithms import VMP, MessagePassing
-from factorgraph.errors import GraphError, TooLarge
-from factorgraph.graph import Graph
-from factorgraph.models import Crowd, MissingInput, Model
-from factorgraph.models.one_sided import graph_with_rules, rule_weights, ruled
-from factorgraph.posterior import Categorical, Posterior
-from factorgraph.schedulers.loop import Loop
-
-from .data.dataset import Dataset
-from .errors import InputError
-from .inspection import result_tables
-from .inspection.review import Totals
-from .inspection.summary import summarise, tallies, write_summary
-from .job import cluster_at, recipe_of
-from .keywords import settings_of, split_keywords
-from .kinds.label import Review
-from .methods.catalogue import PARTITIONED, model_named
-from .methods.coding import Coded, crowd_of
-from .methods.findings import rule_findings, scale_findings
-from .methods.fit import Fit
-from .methods.graphs import for_inspection
-from .methods.runner import MAX_ITERATIONS, learned_by, run_summary
-from .output.folder import write_folder
-from .output.saved_fit import partition_folder, write_fit
-from .output.table_files import write_table
-from .reading import partitions
-from .reading.formats.sources import parquet_parts
+from .api import aggregate
+from .errors import InputError, Unshared
+from .job import Choice, cluster_at
+from .keywords import SOURCES, settings_of, split_keywords
+from .methods.catalogue import model_named
+from .output.folder import paths_among, write_folder
+from .output.table_files import check_format
 
 
 def aggregate_partitions(
-    folder: str | Path, out: str | Path, cluster: Any, model: Model | str = "bcc", format: str = "csv", **keywords: Any
+    folder: Any,
+    out: str | Path,
+    cluster: Any,
+    model: Choice = "auto",
+    format: str = "csv",
+    soft_labels: bool = False,
+    **keywords: Any,
 ) -> dict[str, Any]:
-    """Aggregate a folder of Parquet files into ``out``, and return the summary. The client never holds the judgments.
+    """Aggregate on the Dask workers, write ``out`` there, and return the summary. The client never holds the judgments.
 
-    Every Dask worker must see both folders. ``keywords`` are the reading and running ones of ``aggregate()``.
+    ``folder`` is a folder of Parquet or CSV parts, or any other ``labels`` of ``aggregate()``, whose ``keywords`` this
+    takes. Every Dask worker must see the files and ``out``. A job that cannot be split runs on one of them.
     """
-    sources, options, running = split_keywords(keywords)
-    chosen, settings = model_named(model), settings_of(running)
-    algorithm = settings.algorithm or VMP()
-    if (
-        sources
-        or options.kind not in (None, "label")
-        or options.label_columns[1:]
-        or options.question_column
-        or not isinstance(chosen, Model)
-        or chosen.open_answers
-        or not isinstance(algorithm, MessagePassing)
-    ):
-        raise InputError(f"partitions take labels alone, message passing, and a model such as {', '.join(PARTITIONED)}")
-    files = parquet_parts(Path(folder).expanduser().resolve())
-    with cluster_at(cluster) as scheduler, write_folder(out, [folder]) as new:
-        client = scheduler.client
-        data, names = partitions.by_item(client, files, options)
+    return run_on_workers(folder, out, cluster, model, format, soft_labels, keywords)[0]
 
-        def total(count: Callable[[Crowd], np.ndarray]) -> np.ndarray:
-            return np.sum(client.gather([client.submit(_counted, count, part) for part in data]), axis=0)
 
-        whole = total(attrgetter("share_totals"))
-        rules = rule_weights(total) if chosen.screened else np.zeros((len(names.workers), 2, 0))
-        numbered = [client.submit(tuple, [number, part]) for number, part in enumerate(data)]
-        graph_of = partial(_graph, chosen, whole, rules)
-        loop = Loop(settings.max_iterations or MAX_ITERATIONS, settings.stopping_tolerance, settings.callback)
+def run_on_workers(
+    labels: Any, out: str | Path, cluster: Any, model: Choice, format: str, soft_labels: bool, keywords: dict[str, Any]
+) -> tuple[dict[str, Any], list[str]]:
+    """The summary, and the same in plain lines."""
+    sources, _, running = split_keywords(keywords)
+    settings, model = settings_of(running), model_named(model)
+    check_format(format)
+    if settings.scheduler is not None or settings.cut not in (None, "item"):
+        raise InputError("partitions are cut by item: for another cut or scheduler, call aggregate with the cluster")
+    inputs = paths_among([labels, *sources.values()])
+    with cluster_at(cluster) as scheduler, write_folder(out, inputs) as new:
+        if unseen := scheduler.unseen([*inputs, new]):
+            place = out if unseen == new else unseen
+            raise Unshared(f"a Dask worker cannot see {place}: put the input and --out on storage that all share")
+        # Without a folder of the user's, checkpoints still serve a run that loses a Dask worker.
+        own = {
+            "callback": None,
+            "n_jobs": "auto",
+            "checkpoints": _absolute(settings.checkpoints) or new.parent / "runs",
+        }
+        given = {name: _absolute(value) if name in SOURCES else value for name, value in keywords.items()}
+        job = _Job(_absolute(labels), model, given | own, new, format, soft_labels)
         try:
-            job = graph_of((0, names))[0], numbered, graph_of, partial(_write_partition, new, format)
-            posterior, sums = scheduler.run_partitions(*job, algorithm, loop, settings.seed)
-        except (GraphError, MissingInput, TooLarge) as error:
-            raise InputError(str(error)) from error
-        remarks, facts = rule_findings(names, rules)
-        facts |= run_summary(posterior) | {"passes_in_all": posterior.iterations, "partitions": len(data)}
-        truth = Categorical(np.zeros((0, len(names.labels))), len(names.labels))
-        found = for_inspection(crowd_of(names), posterior)
-        found["learned"] = {"model": learned_by(posterior)}
-        found["order"] = settings.order and scale_findings(Coded(names), settings.order)[0]
-        fit = Fit(Coded(names), truth, recipe_of(chosen, settings, True), remarks, facts, partitions=len(data), **found)
-        review = Review(fit, Totals(*map(partial(np.sum, axis=0), zip(*(totals for totals, _ in sums), strict=True))))
-        for name, batches in result_tables.FILES.items():
-            path = new / f"{name}.{format}"
-            if name in result_tables.BY_ITEM:
-                _join([path.with_suffix(f".{number}.{format}") for number in range(len(data))], path)
-            else:
-                write_table(path, batches(review))
-        summary = summarise(review) | {key: sum(counts[key] for _, counts in sums) for key in sums[0][1]}
-        write_summary(new, summary)
-        write_fit(new, fit)
-    return summary
+            return scheduler.run_partitions(job, new.parent, settings.callback)
+        except Unsplittable as what:
+            alone = replace(job, remark=f"{what} cannot be split, so one Dask worker held all the data.")
+            return scheduler.run_partitions(alone, new.parent, settings.callback, 1)
 
 
-def _counted(count: Callable[[Crowd], np.ndarray], data: Dataset) -> np.ndarray:
-    return count(crowd_of(data))
+@dataclass(frozen=True, eq=False)
+class _Job:
+    labels: Any
+    model: Choice
+    keywords: dict[str, Any]
+    folder: Path
+    format: str
+    soft_labels: bool
+    remark: str | None = None
+
+    def __call__(self) -> tuple[dict[str, Any], list[str]]:
+        callback = None if here().count > 1 else lambda own: here().tell(replace(own, log_evidence=type(None)))
+        keywords: dict[str, Any] = self.keywords | {"callback": callback}
+        result = aggregate(self.labels, model=self.model, **keywords)
+        result._note({"partitions": here().count}, [self.remark] if self.remark else [])
+        result._write(self.folder, self.format, self.soft_labels)
+        return result.summary, result.describe()
 
 
-def _graph(
-    model: Model, whole: np.ndarray, rules: np.ndarray, partition: tuple[int, Dataset]
-) -> tuple[Graph, dict[str, np.ndarray]]:
-    crowd, start = ruled(model, replace(crowd_of(partition[1]), whole=whole), rules)
-    return graph_with_rules(model, crowd), start() if crowd.n_items else {}
-
-
-def _write_partition(
-    folder: Path, suffix: str, partition: tuple[int, Dataset], beliefs: dict[str, Categorical], posterior: Posterior
-) -> tuple[tuple[np.ndarray, ...], dict[str, int]]:
-    number, data = partition
-    if not folder.is_dir():
-        raise InputError(f"a Dask worker cannot see {folder.parents[1]}: put --out on storage that all machines share")
-    review = Review(Fit(Coded(data), beliefs["truth"]))
-    for name in result_tables.BY_ITEM:
-        write_table(folder / f"{name}.{number}.{suffix}", result_tables.FILES[name](review), threads=1)
-    shutil.rmtree(partition_folder(folder, number), ignore_errors=True)
-    write_fit(partition_folder(folder, number), review.fit)
-    return tuple(review.totals), tallies(review)
-
-
-def _join(pieces: Sequence[Path], path: Path) -> None:
-    """Stream the partitions' files into one."""
-    if path.suffix == ".parquet":
-        write_table(path, (batch for piece in pieces for batch in pq.ParquetFile(piece).iter_batches()))
-    else:
-        with path.open("wb") as whole:
-            for piece in pieces:
-                with piece.open("rb") as rows:
-                    header = rows.readline()
-                    whole.write(header * (piece is pieces[0]))
-                    shutil.copyfileobj(rows, whole)
-    for piece in pieces:
-        piece.unlink()
+def _absolute(source: Any) -> Any:
+    """Paths as a process in another folder finds them."""
+    if isinstance(source, list | tuple) and all(isinstance(own, str | os.PathLike) for own in source):
+        return list(map(_absolute, source))
+    return Path(source).expanduser().absolute() if isinstance(source, str | os.PathLike) else source

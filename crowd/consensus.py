@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -21,14 +20,14 @@ from .methods.catalogue import model_named
 from .methods.fit import Fit
 from .output.folder import paths_among
 from .reading import read_batch
-from .results import Reported, save
+from .results import OneQuestion
 
 if TYPE_CHECKING:
     from .inspection.plots import Plots
     from .inspection.report.parts import Part
 
 
-class Consensus(Inspector, Reported):
+class Consensus(Inspector, OneQuestion):
     """What ``aggregate()`` and ``load()`` return for labels."""
 
     kind = "label"
@@ -64,15 +63,8 @@ class Consensus(Inspector, Reported):
         probabilities = whole.probabilities[whole.probabilities["item"].isin(items)].reset_index(drop=True)
         return Prediction(whole.labels[whole.labels.index.isin(items)], probabilities)
 
-    def save(self, folder: str | PathLike[str], format: str = "csv", soft_labels: bool = False) -> None:
-        """Write the tables as "csv" or "parquet", the summary and the fit. An earlier result is replaced whole."""
-        save(
-            self,
-            {name: batches(self.review) for name, batches in result_tables.FILES.items()},
-            folder,
-            format,
-            soft_labels,
-        )
+    def _tables(self) -> dict[str, Any]:
+        return {name: batches(self.review) for name, batches in result_tables.FILES.items()}
 
     def _parts(self, gold: Any) -> dict[str, Part]:
         from .inspection.report.labels import part

@@ -7,3 +7,7 @@ class InputError(ValueError):
 
 class NothingToScore(InputError):
     """Gold that names no item on which a result can be scored."""
+
+
+class Unshared(InputError):
+    """A file that a cluster's machines cannot all see."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import cached_property
-from os import PathLike
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -26,7 +25,7 @@ from .methods.answers.task import AnswerFit
 from .output.folder import paths_among
 from .reading import ReadOptions, describe, open_all, read_answers
 from .reading.layouts.pairs import pair_columns, read_matches
-from .results import Reported, save
+from .results import OneQuestion
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,7 +41,7 @@ class Prediction(NamedTuple):
     probabilities: pd.DataFrame | None
 
 
-class Estimates(Decisive, Reported):
+class Estimates(Decisive, OneQuestion):
     """What ``aggregate()`` and ``load()`` return for the kinds "rating", "multi", "pair" and "span"."""
 
     def __init__(self, fit: AnswerFit, inputs: Any = ()) -> None:
@@ -158,9 +157,8 @@ class Estimates(Decisive, Reported):
             of_batch(whole.labels), None if whole.probabilities is None else of_batch(whole.probabilities)
         )
 
-    def save(self, folder: str | PathLike[str], format: str = "csv", soft_labels: bool = False) -> None:
-        """Write the tables as "csv" or "parquet", the summary and the fit. An earlier result is replaced whole."""
-        save(self, self.review.tables(), folder, format, soft_labels)
+    def _tables(self) -> dict[str, Any]:
+        return self.review.tables()
 
     def _parts(self, gold: Any) -> dict[str, Part]:
         from .inspection.report.answers import part

@@ -14,6 +14,7 @@ import numpy as np
 from factorgraph.algorithms import VMP
 from factorgraph.errors import GraphError, TooLarge
 from factorgraph.models import Calibrated, MissingInput, Model
+from factorgraph.partitions import require_whole
 
 from .data.answers import Answers
 from .data.arrow import how_many
@@ -43,6 +44,8 @@ def method_of(model: Choice, settings: Settings, is_open: bool) -> Method:
         return Calibrating(settings, method_of(model.model, settings, is_open))
     if isinstance(model, Model):
         return GraphModel(settings, model)
+    if model not in ("auto", "vote") or (is_open and model == "auto"):
+        require_whole("The model auto on open answers" if model == "auto" else f"The model {model}")
     if model in ("auto", "vote"):
         return kind_of(is_open).Auto(settings) if model == "auto" else Voting(settings)
     return baselines.Baseline(settings, getattr(baselines, model.replace("-", "_")))

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,30 +14,30 @@ from .estimates import Estimates, Prediction
 from .inspection.joining import joined
 from .inspection.summary import write_summary
 from .keywords import SOURCES, split_keywords
-from .output.folder import paths_among, write_folder
+from .output.folder import paths_among
 from .output.saved_fit import question_folder, write_questions
-from .output.table_files import as_arrow, check_format, write_table
+from .output.table_files import as_arrow, write_table
 from .reading import ReadOptions, for_question, open_all, questions_in
 from .reading.headings import listing
-from .results import Reported
+from .results import Result
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from .inspection.report.parts import Part
 
-Result = Consensus | Estimates
+Answered = Consensus | Estimates
 
 
-class Questionnaire(Mapping[str, Result], Reported):
+class Questionnaire(Mapping[str, Answered], Result):
     """``result["question"]`` is that question's own result. Items are called ``<item>:<question>`` everywhere."""
 
     kind = "questions"
 
-    def __init__(self, results: Mapping[str, Result], inputs: Any = ()) -> None:
+    def __init__(self, results: Mapping[str, Answered], inputs: Any = ()) -> None:
         self._results, self._inputs = dict(results), paths_among(inputs)
 
-    def __getitem__(self, question: str) -> Result:
+    def __getitem__(self, question: str) -> Answered:
         return self._results[question]
 
     def __iter__(self) -> Iterator[str]:
@@ -146,25 +145,30 @@ class Questionnaire(Mapping[str, Result], Reported):
         labelled = _stacked({name: _by_item(own.labels) for name, own in each.items()})
         return Prediction(labelled, _listed({name: own.probabilities for name, own in each.items()}))
 
-    def save(self, folder: str | PathLike[str], format: str = "csv", soft_labels: bool = False) -> None:
-        """Write the tables of all the questions, and each one's whole result under ``questions``."""
-        check_format(format)
-        tables = {"labels": self.labels, "probabilities": self.probabilities, "workers": self.workers}
-        with write_folder(Path(folder), self._inputs) as new:
-            for number, own in enumerate(self.values()):
-                own.save(question_folder(new, number), format, soft_labels and own.kind in ("label", "multi"))
-            for name, table in tables.items():
-                if table is not None:
-                    write_table(new / f"{name}.{format}", as_arrow(table))
-            write_summary(new, self.summary)
-            write_questions(new, list(self))
+    def _write(self, folder: Path, format: str, soft_labels: bool) -> None:
+        """The tables of all the questions, and each one's whole result under ``questions``."""
+        for number, own in enumerate(self.values()):
+            own.save(question_folder(folder, number), format, soft_labels and own.kind in ("label", "multi"))
+        for name, table in {
+            "labels": self.labels,
+            "probabilities": self.probabilities,
+            "workers": self.workers,
+        }.items():
+            if table is not None:
+                write_table(folder / f"{name}.{format}", as_arrow(table))
+        write_summary(folder, self.summary)
+        write_questions(folder, list(self))
+
+    def _note(self, facts: Mapping[str, Any], remarks: list[str]) -> None:
+        for own in self.values():
+            own._note(facts, remarks)
 
     def _parts(self, gold: Any) -> dict[str, Part]:
         scored = {} if gold is None else self._with_gold(gold, lambda own, key: own._parts(key))
         return {name: (scored.get(name) or own._parts(None))[""] for name, own in self.items()}
 
     def _with_gold(
-        self, gold: Any, action: Callable[[Result, Any], Any], among: Questionnaire | None = None
+        self, gold: Any, action: Callable[[Answered, Any], Any], among: Questionnaire | None = None
     ) -> dict[str, Any]:
         options, done = ReadOptions(suffixed=True), {}
         tables = open_all(gold, "gold", options)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -24,8 +24,11 @@ class Family(Protocol):
     def expectations(self, place: Any) -> Sequence[np.ndarray]:
         """What a term needs for its messages, or with no place, all of it."""
 
-    def merged(self, statistics: Sequence[tuple[Any, np.ndarray]], learn: bool = True) -> Family:
-        """After the update from every term's place and statistics. With ``learn``, a learned prior steps too."""
+    def merged(self, statistics: Sequence[tuple[Any, np.ndarray]], learn: bool, total: Callable[[Any], Any]) -> Family:
+        """After the update from every term's place and statistics. With ``learn``, a learned prior steps too.
+
+        ``total`` adds to an array of its own the same of the other partitions of the data.
+        """
 
     def distance(self, other: Any) -> float:
         """How far it is from an earlier state."""

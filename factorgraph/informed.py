@@ -15,7 +15,7 @@ from .variables import Chain, Draw, Nodes, Variable, parents_of
 class Informed:
     """For each variable, the instances that are observed or have an observed descendant.
 
-    ``assumed`` variables count as informed throughout, for a graph that is only a partition of the data.
+    ``assumed`` variables count as informed throughout.
     """
 
     def __init__(self, graph: Nodes, blocks: Blocks, assumed: Container[Variable] = ()) -> None:

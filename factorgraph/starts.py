@@ -48,7 +48,8 @@ def symmetric_latents(graph: Nodes, blocks: Blocks) -> list[Variable]:
         member
         for block in blocks
         for member in block.columns
-        if (member.observed is None or member.observed.max() < 0)
+        if member.over.size > 1
+        and (member.observed is None or member.observed.max() < 0)
         and all(given.variable is not member for given in block.likelihoods)
         and not member.inputs
         and not distinguished(member)

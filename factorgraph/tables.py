@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from typing import Any
@@ -141,11 +141,13 @@ class TableState:
             return self.pseudo_counts, self.totals
         return self.pseudo_counts.take(place[0], mode="clip"), self.totals.take(place[1], mode="clip")
 
-    def merged(self, statistics: Sequence[tuple[Place, np.ndarray]], learn: bool = True) -> TableState:
+    def merged(
+        self, statistics: Sequence[tuple[Place, np.ndarray]], learn: bool, total: Callable[[Any], Any]
+    ) -> TableState:
         counts = np.zeros(self.cells.size)
         for (cells, _), own in statistics:
             np.add.at(counts, cells, own)
-        return self.updated(counts, learn)
+        return self.updated(total(counts), learn)
 
     def updated(self, counts: np.ndarray, learn: bool = True) -> TableState:
         """The state with new counts, after a step of empirical Bayes if the prior is learned."""

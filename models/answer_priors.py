@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from factorgraph.indexing import distinct, expand, look_up
+from factorgraph.partitions import stacked, total
 
 from .crowd import Crowd
 
@@ -15,7 +16,7 @@ def popularity(crowd: Crowd, boost: float) -> np.ndarray:
     """``(answers,)`` β: how often each answer is given, and ``boost`` more each time that it is gold."""
     gold = np.zeros(0, int) if crowd.gold is None else crowd.gold[crowd.gold >= 0]
     given = np.bincount(crowd.label, crowd.weight, crowd.n_labels)
-    return 1.0 + given + boost * np.bincount(gold, minlength=crowd.n_labels)
+    return 1.0 + total(given + boost * np.bincount(gold, minlength=crowd.n_labels))
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +38,9 @@ class CommonMistakes:
         true, given = own.values[leaders][which], own.values[rival]
         counts = crowd.support[rival] / np.bincount(item)[item][which] * (true != given)
         pairs, pair = distinct(true.astype(np.int64) * size + given, size * size)
-        by_pair, totals = np.bincount(pair, counts, len(pairs)), np.bincount(true, counts, size)
-        return cls(pairs, by_pair, totals, crowd.labels_then or size)
+        by_pair, totals = stacked(np.bincount(pair, counts, len(pairs))), total(np.bincount(true, counts, size))
+        pairs, pair = distinct(stacked(pairs), size * size)
+        return cls(pairs, np.bincount(pair, by_pair, len(pairs)), totals, crowd.labels_then or size)
 
     def __call__(self, true: np.ndarray, given: np.ndarray) -> np.ndarray:
         counts = look_up(self.pairs, self.counts, true * np.int64(len(self.totals)) + given)

@@ -6,6 +6,7 @@ from scipy.special import xlogy
 
 from factorgraph.factors import times
 from factorgraph.memory import require_memory
+from factorgraph.partitions import total
 
 from .crowd import Crowd
 
@@ -18,7 +19,7 @@ def confusion_counts(crowd: Crowd, probabilities: np.ndarray, judgments: np.ndar
     for batch in crowd.batches() if judgments is None else [judgments]:
         entries = (crowd.worker[batch] * c + crowd.label[batch], crowd.item[batch])
         counts += times(coo_array((crowd.weights(batch), entries), shape=(k * c, crowd.n_items)), probabilities)
-    return np.ascontiguousarray(counts.reshape(k, c, c).transpose(0, 2, 1))
+    return np.ascontiguousarray(total(counts).reshape(k, c, c).transpose(0, 2, 1))
 
 
 def information(rates: np.ndarray, shares: np.ndarray) -> np.ndarray:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from factorgraph.graph import Graph
 from factorgraph.indexing import Selection, index_type
 from factorgraph.memory import require_memory
+from factorgraph.partitions import cached_property, total
 from factorgraph.plates import Plate
 from factorgraph.variables import Candidates
 
@@ -38,13 +38,15 @@ class Separate:
 class Crowd:
     """Judgments, and what is known of their items and workers.
 
+    On a cluster it is one partition's items, and its sums by worker and by class are over all the partitions.
+
     Attributes:
         item, worker, label: ``(votes,)`` codes below ``n_items``, ``n_workers`` and ``n_labels``.
         weight: ``(votes,)`` or None.
         gold: ``(items,)`` labels, -1 where unknown, or None.
         topic: ``(items,)`` codes below ``n_topics``, or None.
         attribute: ``(workers,)`` codes below ``n_attributes``, or None.
-        whole: Where these judgments are one partition, ``(classes,)`` the ``share_totals`` of all of them.
+        whole: Where these judgments are a selection, ``(classes,)`` the ``share_totals`` of all of them.
         evidence: ``(items, classes)`` log evidence from one-sided sources, whose own votes then weigh nothing.
         separate: Where crowds that share no item differ in their classes, each item's crowd, and the crowds' totals.
         basis: Where new items are only being scored, the earlier judgments, which data-driven priors should rest on.
@@ -110,12 +112,12 @@ class Crowd:
     @cached_property
     def volume(self) -> np.ndarray:
         """``(workers,)`` the votes by each."""
-        return self._sum_by(self.worker, self.n_workers)
+        return total(self._sum_by(self.worker, self.n_workers))
 
     @cached_property
     def habits(self) -> np.ndarray:
         """``(workers, classes)`` the votes by each worker for each class."""
-        return self._by_label(self.worker, self.n_workers, "workers")
+        return total(self._by_label(self.worker, self.n_workers, "workers"))
 
     @property
     def firsts(self) -> np.ndarray:
@@ -142,7 +144,7 @@ class Crowd:
         for batch in self.batches():
             shares = self.weights(batch) / self.votes[self.item[batch]].clip(1e-12)
             totals += np.bincount(self.label[batch], shares, self.n_labels)
-        return totals
+        return total(totals)
 
     @property
     def popularity(self) -> np.ndarray:

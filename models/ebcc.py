@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from factorgraph.graph import Graph
-from factorgraph.indexing import distinct
 from factorgraph.logs import normalise
+from factorgraph.partitions import total
 
 from .crowd import Crowd
 from .learned_priors import Pooled
@@ -56,8 +56,10 @@ class EBCC(Model):
         shares = crowd.vote_shares
         subtype = np.empty((*shares.shape, self.subtypes))
         for label, share in enumerate(shares.T):
-            level = distinct(np.rint(share * 1e4).astype(np.int32), 10**4 + 1)[1]
-            mass = np.bincount(level, share)
+            level = np.rint(share * 1e4).astype(np.int32)
+            mass = total(np.bincount(level, share, 10**4 + 1).astype(float))
+            used = np.flatnonzero(mass)
+            level, mass = (np.cumsum(mass > 0, dtype=np.int32) - 1)[level], mass[used]
             rank = (mass.cumsum() - mass / 2) / mass.sum()
             subtype[:, label] = normalise(-2 * (rank[:, None] * self.subtypes - np.arange(self.subtypes) - 0.5) ** 2)[
                 level

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from factorgraph.graph import Graph
+from factorgraph.partitions import total
 from factorgraph.sources import Known, Switch
 
 from .crowd import Crowd
@@ -40,5 +41,5 @@ class MACE(Model):
 
 def _stiffness(crowd: Crowd) -> np.ndarray:
     """``(workers,)`` a factor on each one's priors. It grows where they judge alone, and could only confirm a drift."""
-    alone = np.bincount(crowd.worker[(crowd.votes < 1.5)[crowd.item]], minlength=crowd.n_workers).astype(float)
-    return 1 + alone**2 / np.maximum(np.bincount(crowd.worker, minlength=crowd.n_workers), 1)
+    alone = total(np.bincount(crowd.worker[(crowd.votes < 1.5)[crowd.item]], minlength=crowd.n_workers)).astype(float)
+    return 1 + alone**2 / np.maximum(total(np.bincount(crowd.worker, minlength=crowd.n_workers)), 1)

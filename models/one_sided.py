@@ -14,6 +14,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from factorgraph.graph import Graph
+from factorgraph.partitions import total
 
 from . import tuning
 from .crowd import Crowd
@@ -22,20 +23,17 @@ from .model import Model
 
 TIE_BREAK = 1e-3
 
-Total = Callable[[Callable[[Crowd], np.ndarray]], np.ndarray]
-"""Sums a function of a crowd over the partitions of the items."""
 
-
-def rule_weights(total: Total) -> np.ndarray:
+def rule_weights(crowd: Crowd) -> np.ndarray:
     """``(workers, 2, classes)`` the log evidence of a one-sided source's vote and of its silence. Others have zeros."""
-    habits = total(_habits)
+    habits = crowd.habits
     volume, label, suspects = habits.sum(axis=1), habits.argmax(axis=1), _surprising(habits)
     if not suspects.any():
         return np.zeros((len(habits), 2, habits.shape[1]))
     if volume @ suspects > volume.sum() / 2:
         # Among rules, a source with a few votes for one label is a rule too.
         suspects = np.count_nonzero(habits, axis=1) == 1
-    checks = total(partial(_checks, suspects))
+    checks = _checks(suspects, crowd)
     (checked, confirmed), given, items = checks[:, : len(habits)], checks[0, len(habits) : -1], checks[0, -1]
     shares = (given + 1) / (given + 1).sum()
     base, fires, popularity = shares[label], (volume / items).clip(1e-9, 1 - 1e-9), habits.sum(axis=0) + 1e-9
@@ -107,10 +105,6 @@ def _surprising(habits: np.ndarray) -> np.ndarray:
     return (np.count_nonzero(habits, axis=1) == 1) & (chance < tuning.ONE_SIDED_CHANCE)
 
 
-def _habits(crowd: Crowd) -> np.ndarray:
-    return crowd.habits
-
-
 def _checks(suspects: np.ndarray, crowd: Crowd) -> np.ndarray:
     """Two rows. For each worker: their votes that an unsuspected other worker bears on, and how far those agree.
 
@@ -123,5 +117,5 @@ def _checks(suspects: np.ndarray, crowd: Crowd) -> np.ndarray:
     agreeing = (trusted.tally[crowd.item, crowd.label] - own) / others.clip(1e-9)
     checked = votes * (others > 1e-6)
     by_worker = [np.bincount(crowd.worker, values, crowd.n_workers) for values in (checked, checked * agreeing)]
-    rest = np.append(trusted.share_totals, np.count_nonzero(crowd.votes))
-    return np.hstack([by_worker, [rest, rest]])
+    rest = np.append(trusted.share_totals, total(np.count_nonzero(crowd.votes)))
+    return np.hstack([total(np.array(by_worker)), [rest, rest]])

@@ -43,8 +43,8 @@ class Outbox(Post):
 class Resident:
     """The actor. Its methods return (failure, result), so that an error that Dask raises always means a loss."""
 
-    def __init__(self, data: Any) -> None:
-        self.data, self.post = data, Outbox()
+    def __init__(self) -> None:
+        self.post = Outbox()
         self.part: Part | None = None
 
     def attempt(self, method: Callable[..., Any], *arguments: Any) -> tuple[Exception | None, Any]:
@@ -56,8 +56,8 @@ class Resident:
         except Exception as error:
             return error, None
 
-    def place(self, _: None, build: Callable[[Any], Part]) -> None:
-        self.part = build(self.data)
+    def place(self, _: None, build: Callable[[], Part]) -> None:
+        self.part = build()
         self.part.post = self.post
 
     def step(self, part: Part, steps: Sequence[Step], mail: Mail) -> tuple[Any, Mail]:
@@ -66,17 +66,14 @@ class Resident:
         others = [receiver for receiver in list(self.post.written) if receiver != part.number]
         return result, [letter for receiver in others for letter in self.post.take(receiver)]
 
-    def apply(self, part: Part, function: Callable[[Part, Any], Any]) -> Any:
-        return function(part, self.data)
-
 
 class Actors:
-    """One actor for each of ``data``, on which its builder makes the part. ``traffic`` counts the bytes posted."""
+    """One actor for each of the ``builders``, on which that makes the part. ``traffic`` counts the bytes posted."""
 
     name = "dask"
 
-    def __init__(self, client: Client, data: Sequence[Any], builders: Sequence[Callable[[Any], Part]]) -> None:
-        self.client, self.data, self.builders = client, data, builders
+    def __init__(self, client: Client, builders: Sequence[Callable[[], Part]]) -> None:
+        self.client, self.builders = client, builders
         self.post: Post
         self.futures: list[Any] = []
         self.actors: list[Any] = []
@@ -88,8 +85,8 @@ class Actors:
         self.post = self.outbox = Outbox()
         self.client.wait_for_workers(1, timeout=PATIENCE)
         self.futures = [
-            self.client.submit(Resident, data, actor=True, pure=False, workers=[worker], allow_other_workers=True)
-            for data, worker in zip(self.data, cycle(sorted(self.client.nthreads())))
+            self.client.submit(Resident, actor=True, pure=False, workers=[worker], allow_other_workers=True)
+            for _, worker in zip(self.builders, cycle(sorted(self.client.nthreads())))
         ]
         self.actors = self.client.gather(self.futures)
         self.homes = {home for homes in self.client.who_has(self.futures).values() for home in homes}
@@ -104,10 +101,6 @@ class Actors:
                 self.outbox.put((sender, receiver, subject), array)
         self.outbox.written.pop(COORDINATOR, None)
         return [result for result, _ in answers]
-
-    def apply(self, function: Callable[[Part, Any], Any]) -> list[Any]:
-        """Call a function with each part and its data, where they are."""
-        return self._ask(dict.fromkeys(range(len(self.actors)), (Resident.apply, function)))
 
     def close(self) -> None:
         self.actors, self.futures = [], []

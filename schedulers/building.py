@@ -68,9 +68,6 @@ def build_parts(
         _tile(b, block, owners[b], parts, tiled, start, conflict(informed.graph, block.members))
     for b, reached in heard.items():
         owner = np.repeat(np.arange(cut.parts), np.diff(blocks[b].first_rows(owners[b])))
-        if cut.apart and not cut.reaches(blocks[b].plate):
-            # This process sees only its own partition's factors, so it takes every part to hear every row.
-            reached = [[np.arange(len(owner))]] * cut.parts
         touched = [
             distinct(np.concatenate([np.zeros(0, int), *(rows if cut.parts > 1 else [])]), len(owner))[0]
             for rows in reached

@@ -19,14 +19,12 @@ class Cut:
     """Part ``p`` holds instances ``bounds[p]`` to ``bounds[p + 1]`` of ``plate``, and the factors that link to them.
 
     The other factors form the object model. With ``alone`` it is all in part 0, which then holds nothing else.
-    Otherwise each part takes a share of it, and with that a share of the merging. With ``apart``, each part has a
-    graph of its own, with its own instances of ``plate``.
+    Otherwise each part takes a share of it, and with that a share of the merging.
     """
 
     plate: Plate | None
     bounds: np.ndarray
     alone: bool = False
-    apart: bool = False
 
     @property
     def parts(self) -> int:

@@ -48,8 +48,11 @@ class Loop:
     def run(self, session: Session, finish: Callable[[], Result], path: Path | None = None) -> Result:
         """Take passes, then return what ``finish`` gathers from the parts. ``path`` is the checkpoint."""
         snapshot, losses = Snapshot(session.tables), 0
-        if stored := path and checkpoints.read(path, session.tables, session.parts):
-            snapshot = stored if len(stored.changes) < self.max_iterations else snapshot
+        stored = path and checkpoints.read(path, session.tables, session.parts)
+        done = len(stored.changes) if stored else 0
+        # Partitions that died between two of their checkpoints stand at different passes.
+        if session.highest(done) + session.highest(-done) == 0 and stored and done < self.max_iterations:
+            snapshot = stored
         while True:
             try:
                 if losses:
@@ -57,7 +60,7 @@ class Loop:
                 session.restore(snapshot)
                 saved = time.monotonic()
                 while not self._pass(session):
-                    if time.monotonic() - saved >= self.checkpoint_seconds:
+                    if session.highest(time.monotonic() - saved) >= self.checkpoint_seconds:
                         snapshot, saved, losses = session.save(), time.monotonic(), 0
                         if path:
                             checkpoints.write(path, snapshot)

@@ -91,7 +91,9 @@ class Scheduler:
             loop, rng = Loop(passes, tolerance, callback, checkpoint_seconds), np.random.default_rng(seed)
             folder = None if checkpoints is None else Path(checkpoints)
             converge = partial(self._converge, graph, algorithm, loop, rng, folder)
-            runs = (converge(start) if start else _past_saddles(converge, rng) for _ in range(restarts))
+            runs = (
+                converge(start) if start else _past_saddles(converge, self.starting_again, rng) for _ in range(restarts)
+            )
             return max(runs, key=lambda posterior: posterior.log_evidence or 0.0)
 
     def plan(self, graph: Graph) -> Plan:
@@ -105,6 +107,9 @@ class Scheduler:
     def session(self, graph: Graph, hosts: Hosts, parts: int) -> Session:
         """The coordinator, which decides the order of a pass."""
         return Session(graph.tables, hosts, parts)
+
+    def starting_again(self) -> None:
+        """Called before a run takes a further start, to leave a saddle."""
 
     def chains(
         self, sampler: Sampler, seeds: Sequence[np.random.SeedSequence], callback: Callback | None
@@ -177,12 +182,16 @@ def gather_posterior(
     return Posterior(graph, blocks, beliefs, tables, *run, paths)
 
 
-def _past_saddles(converge: Callable[[Mapping[str, Any]], Posterior], rng: np.random.Generator) -> Posterior:
+def _past_saddles(
+    converge: Callable[[Mapping[str, Any]], Posterior], warn: Callable[[], None], rng: np.random.Generator
+) -> Posterior:
     """Converge, again with any gates open, and again for as long as parting twin values raises the evidence."""
     best = converge({})
     if best.algorithm == VMP.name and (opened := even_gates(best.graph)):
+        warn()
         best = max(best, converge(opened), key=lambda posterior: posterior.log_evidence or 0.0)
     while best.converged and (start := parted_twins(best, rng)):
+        warn()
         again = converge(start)
         if not (again.log_evidence or 0) > (best.log_evidence or 0) + GAIN:
             break

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from factorgraph.factors import Term
 from factorgraph.family import Family, at_prior
 from factorgraph.sources import Table
 from factorgraph.updates import Step
@@ -38,10 +39,22 @@ class Session:
         self.places: dict[str, dict[tuple[int, int], Any]] = {}
         for name, table in tables.items():
             own = {(p, t): term for p in range(parts) for t, term in enumerate(terms[p]) if term.table == name}
-            self.tables[name], places = at_prior(table, list(own.values()))
-            self.places[name] = dict(zip(own, places, strict=True))
+            self.tables[name], places = at_prior(table, [*own.values(), *self.elsewhere(list(own.values()))])
+            self.places[name] = dict(zip(own, places, strict=False))
         self.changes: list[float] = []
         self.traffic = 0
+
+    def elsewhere(self, terms: Sequence[Term]) -> list[Term]:
+        """Where the data lie in partitions, the others' terms of the table that these are of."""
+        return []
+
+    def total(self, value: Any) -> Any:
+        """With the other partitions' added."""
+        return value
+
+    def highest(self, value: Any) -> Any:
+        """The highest of any partition."""
+        return value
 
     def everywhere(self, *steps: Step) -> list[Any]:
         """Have every part take the same steps."""
@@ -62,7 +75,7 @@ class Session:
     def sweep(self, watching: bool) -> None:
         """One pass: every block in order, then the tables. With ``watching``, its change covers every belief."""
         before, sent = dict(self.tables), self.hosts.traffic
-        moved = self.advance(watching)
+        moved = self.highest(self.advance(watching))
         self.traffic = self.hosts.traffic - sent
         self.changes.append(max([moved, *(self.tables[name].distance(old) for name, old in before.items())]))
 
@@ -81,7 +94,7 @@ class Session:
         """Merge the parts' last statistics of a table, and announce the result."""
         post, places = self.hosts.post, self.places[name]
         statistics = [(place, post.get((p, COORDINATOR, f"statistics {t}"))) for (p, t), place in places.items()]
-        self.tables[name] = self.tables[name].merged(statistics, learn)
+        self.tables[name] = self.tables[name].merged(statistics, learn, self.total)
         self.announce(name)
 
     def announce(self, name: str) -> None:
@@ -91,4 +104,6 @@ class Session:
                 self.hosts.post.put((COORDINATOR, part, f"expectation {term} {number}"), array)
 
     def log_evidence(self) -> float:
-        return sum(self.everywhere(Part.evidence)) + sum(table.log_evidence() for table in self.tables.values())
+        return self.total(sum(self.everywhere(Part.evidence))) + sum(
+            table.log_evidence() for table in self.tables.values()
+        )

@@ -69,3 +69,13 @@ def erring_together(seed=0, **shape):
     fooled = (labels.item % 3 == 0) & (np.random.default_rng(seed + 1).random(len(labels)) < 0.5)
     decoy = (gold[labels.item].to_numpy() + 1 + labels.item // 3 % (shape["classes"] - 1)) % shape["classes"]
     return labels.assign(label=labels.label.mask(fooled, decoy)), gold
+
+
+def in_parts(table, folder, suffix="parquet"):
+    """A table's rows scattered over three files, beside one with no rows and one with no bytes."""
+    folder.mkdir()
+    table = table.sample(frac=1, random_state=0)
+    for number, own in enumerate([*np.array_split(np.arange(len(table)), 3), []]):
+        getattr(table.iloc[own], f"to_{suffix}")(folder / f"{number}.{suffix}", index=False)
+    (folder / f"4.{suffix}").touch()
+    return folder

@@ -10,8 +10,8 @@ import click
 
 from factorgraph import crowd
 
-from ..errors import InputError
-from ..methods.catalogue import MODELS, PARTITIONED, algorithm_named, model_named
+from ..errors import InputError, Unshared
+from ..methods.catalogue import MODELS, algorithm_named, model_named
 from . import options
 from .terminal import progress_bar, say
 
@@ -39,15 +39,22 @@ def aggregate(
     **given: Any,
 ) -> None:
     """Infer each item's label from the judgments in LABELS."""
-    from ..inspection.summary import in_words
-
     with _job(labels, out, form, given) as keywords:
-        chosen = model_named(crowd.Calibrated(model) if calibrate else model, settings)
-        if not calibrate and not soft_labels and _partitioned(labels, model, given):
-            from ..cluster import aggregate_partitions
+        chosen, lines = model_named(crowd.Calibrated(model) if calibrate else model, settings), None
+        if (
+            given["cluster"]
+            and given["cut"] != "worker"
+            and "scheduler" not in given
+            and all(map(os.path.isdir, labels))
+        ):
+            from ..cluster import run_on_workers
 
-            lines = in_words(aggregate_partitions(labels[0], out, model=chosen, format=form, **keywords))
-        else:
+            try:
+                own = keywords | {"cluster": None}
+                lines = run_on_workers(list(labels), out, given["cluster"], chosen, form, soft_labels, own)[1]
+            except Unshared as cause:
+                say(f"The client reads and writes, since {cause}.")
+        if lines is None:
             result = crowd.aggregate(list(labels), model=chosen, **keywords)
             result.save(out, form, soft_labels)
             lines = result.describe()
@@ -107,14 +114,6 @@ def simulate(out: str, form: str, **sizes: Any) -> None:
     say(f"Wrote {made} to {out}")
 
 
-def _partitioned(labels: tuple[str, ...], model: str, given: dict[str, Any]) -> bool:
-    """Whether the Dask workers can do the reading and writing too."""
-    alone = len(_inputs(labels, given)) == 1 and Path(labels[0]).is_dir()
-    passing = given["cut"] != "worker" and getattr(given["algorithm"], "name", None) != "gibbs"
-    alone &= not given["question_column"] and len(given["label_column"] or ()) < 2
-    return bool(given["cluster"]) and alone and passing and model in PARTITIONED
-
-
 def _inputs(labels: tuple[str, ...], given: dict[str, Any]) -> list[str]:
     from ..keywords import SOURCES
 
@@ -147,10 +146,11 @@ def _job(labels: tuple[str, ...], out: str, form: str, given: dict[str, Any]) ->
             "callback": stack.enter_context(progress_bar()),
             "checkpoints": checkpoints if resumable else None,
         }
-    for checkpoint in checkpoints.glob(f"*{SUFFIX}"):
+    for checkpoint in [*checkpoints.glob(f"*{SUFFIX}"), *checkpoints.glob(f"partition */*{SUFFIX}")]:
         checkpoint.unlink()
-    with suppress(OSError):
-        checkpoints.rmdir()
+    for own in [*checkpoints.glob("partition *"), checkpoints]:
+        with suppress(OSError):
+            own.rmdir()
 
 
 COMMANDS = (aggregate, update, predict, simulate)

@@ -7,7 +7,10 @@ import numpy as np
 from factorgraph.indexing import Selection, distinct, expand
 from factorgraph.models.crowd import Crowd
 from factorgraph.models.learned_priors import Pooled
+from factorgraph.partitions import here, stacked
 from factorgraph.posterior import Categorical
+
+from ..data.answers import grouped
 
 NEGLIGIBLE = 0.01
 """A candidate less probable than this is left out of the lists of mistakes."""
@@ -42,4 +45,9 @@ def sparse_cells(crowd: Crowd, truth: Categorical, judgments: Selection = slice(
     count = np.bincount(cell, truth.probabilities[likely[place]] * crowd.weights(judgments)[which], len(cells))
     row, given = np.divmod(cells, size)
     worker, true = np.divmod(rows[row], size)
+    if here().count > 1:
+        worker, true, given, count = (stacked(own) for own in (worker, true, given, count))
+        cell, first = grouped(worker, true, given)
+        worker, true, given, count = worker[first], true[first], given[first], np.bincount(cell, count)
+        row = grouped(worker, true)[0]
     return Entries(worker, true, given, count / np.bincount(row, count)[row], count)

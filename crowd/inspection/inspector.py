@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from factorgraph.partitions import cached_property
 from factorgraph.tables import beta_interval
 
 from ..data.arrow import named, numbers_in, strings, take

@@ -13,6 +13,7 @@ import numpy as np
 from scipy.special import betaln, expit, logit
 
 from factorgraph.logs import normalise
+from factorgraph.partitions import before_and_all, stacked
 from factorgraph.tables import beta_interval
 
 from ..data.answers import Z90
@@ -42,8 +43,9 @@ class Record:
         gold = np.full(len(data.items), -1) if data.gold is None else data.gold
         rows = np.flatnonzero((gold >= 0)[data.item])
         weight = np.ones(len(rows)) if data.weight is None else data.weight[rows]
-        item = data.item[rows]
-        return cls(np.unique(item, return_inverse=True)[1], owner[rows], gold[item], data.label[rows], weight, owners)
+        item = np.unique(stacked(data.item[rows] + before_and_all(len(gold))[0]), return_inverse=True)[1]
+        own = [stacked(column) for column in (owner[rows], gold[data.item[rows]], data.label[rows], weight)]
+        return cls(item, own[0], own[1], own[2], own[3], owners)
 
     @cached_property
     def seen(self) -> np.ndarray:

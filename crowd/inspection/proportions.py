@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from factorgraph.partitions import stacked
 from factorgraph.posterior import TIE, Categorical
 
 from ..data.arrow import take
@@ -20,7 +21,9 @@ from .shares import Measured, check_size
 def listed(review: Review, truth: Categorical, more: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
     """``(items, labels)`` probabilities, and the labels' codes: the classes in order, leading strays, and ``more``."""
     leading, classes = review.leading, truth.size
-    others = np.setdiff1d(np.append(leading.label, [] if more is None else more).astype(int), np.arange(classes))
+    others = np.setdiff1d(
+        np.append(stacked(leading.label), [] if more is None else more).astype(int), np.arange(classes)
+    )
     check_size(len(review.judged), classes + len(others))
     chances = np.pad(truth.mean()[:, review.class_order], [(0, 0), (0, len(others))])
     chances[leading.item, classes + np.searchsorted(others, leading.label)] = leading.probability

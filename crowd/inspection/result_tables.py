@@ -95,5 +95,4 @@ def _batch(columns: dict[str, pa.Array], numbers: dict[str, np.ndarray]) -> pa.R
     return pa.RecordBatch.from_arrays(arrays, [*columns, *numbers])
 
 
-BY_ITEM = ("labels", "probabilities")
 FILES = {"labels": labels, "probabilities": probabilities, "workers": workers, "confusion": confusion}

@@ -3,13 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from factorgraph.models.crowd import Crowd
+from factorgraph.partitions import cached_property, total
 from factorgraph.posterior import Categorical
 from factorgraph.variables import Candidates
 
@@ -46,7 +46,7 @@ class Alternatives(NamedTuple):
 
 
 class Totals(NamedTuple):
-    """All that the workers' tables need of the judgments. Each array adds up over partitions of the items.
+    """All that the workers' tables need of the judgments. Each array is a sum over all the partitions.
 
     Attributes:
         volume, records: Each worker's votes, and their ``histogram``.
@@ -66,14 +66,12 @@ class Review(ABC):
 
     has_matrices = False
 
-    def __init__(self, fit: Fit, totals: Totals | None = None) -> None:
-        self.fit, self.by_votes, self._totals = fit, fit.softened is not None, totals
+    def __init__(self, fit: Fit) -> None:
+        self.fit, self.by_votes = fit, fit.softened is not None
 
-    @property
+    @cached_property
     def totals(self) -> Totals:
-        """Those given, of judgments that lie elsewhere, or else the fit's own."""
-        self._totals = self._totals or self.count()
-        return self._totals
+        return self.count()
 
     def count(self) -> Totals:
         """A stray label is wrong where another worker gave a class."""
@@ -81,7 +79,9 @@ class Review(ABC):
         if strays is not None:
             weight = strays.weight * (self.crowd.voters[strays.item] > 0)
             records += accuracy.histogram(strays.worker, np.zeros(len(weight)), weight, len(records))
-        return Totals(np.rint(self.everyone.volume).astype(np.int64), records, accuracy.together(*self.votes_for()))
+        return Totals(
+            np.rint(self.everyone.volume).astype(np.int64), total(records), total(accuracy.together(*self.votes_for()))
+        )
 
     @abstractmethod
     def votes_for(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -245,7 +245,7 @@ class Review(ABC):
     @cached_property
     def checks(self) -> int:
         """How many judged items have gold."""
-        return 0 if self.data.gold is None else how_many((self.data.gold >= 0) & (self.crowd.voters > 0))
+        return 0 if self.data.gold is None else total(how_many((self.data.gold >= 0) & (self.crowd.voters > 0)))
 
     @property
     def why_not_random(self) -> str | None:
@@ -299,12 +299,12 @@ class Review(ABC):
     def histogram(self, owner: np.ndarray, owners: int) -> np.ndarray:
         """The ``accuracy.histogram`` for each owner of judgments, of those that another worker or gold bears on."""
         checked = (self.crowd.voters > 1) | (self.data.gold is not None and self.data.gold >= 0)
-        total = np.zeros((owners, len(accuracy.LOG_ODDS)))
+        sums = np.zeros((owners, len(accuracy.LOG_ODDS)))
         for batch in self.crowd.batches():
             weight = self.crowd.weights(batch) * checked[self.data.item[batch]]
             right = self.reference.at(self.data.item[batch], self.data.label[batch])
-            total += accuracy.histogram(owner[batch], right, weight, owners)
-        return total
+            sums += accuracy.histogram(owner[batch], right, weight, owners)
+        return sums
 
     def judgments_of(self, item: int) -> slice:
         """Where an item's judgments stand."""

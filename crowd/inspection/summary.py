@@ -6,16 +6,19 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from factorgraph.partitions import total
+
 from ..reading import describe
 from .answer_review import AnswerReview
 from .review import Review
 
 
 def tallies(review: Review) -> dict[str, int]:
-    """The counts that add up over partitions of the items."""
+    """Of all the partitions."""
     data = review.fit.data.read
     rows = len(data.item) if data.count is None else int(data.count.sum())
-    return {"judgments": rows, "items": len(data.items), "ties": int(review.choice.tie.sum())}
+    own = {"judgments": rows, "items": len(data.items), "ties": review.choice.tie.sum()}
+    return {name: int(total(count)) for name, count in own.items()}
 
 
 def summarise(review: Review) -> dict[str, Any]:
@@ -60,9 +63,10 @@ def in_words(summary: Mapping[str, Any]) -> list[str]:
     if summary.get("r_hat"):
         run += f", R-hat {summary['r_hat']:.3f}"
     if "partitions" in summary:
-        run += f"; {summary['partitions']} partitions, read and written on the Dask workers"
+        pieces = f"{summary['partitions']} partitions" if summary["partitions"] > 1 else "1 partition"
+        run += f"; {pieces}, read and written on the Dask workers"
     elif summary.get("jobs", 1) > 1:
-        places = "Dask workers" if summary["backend"] == "dask" else summary["backend"]
+        places = "Dask workers, while the client held the data" if summary["backend"] == "dask" else summary["backend"]
         run += f"; {summary['sub_models']} sub-models on {summary['jobs']} {places}"
     ties = [f"Items where labels tie: {summary['ties']:,}"] if summary["ties"] else []
     return [*lines, *summary.get("chose", []), run + ".", *ties]

@@ -1,13 +1,13 @@
 """One label of a closed set of classes. Each worker has a confusion matrix."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from factorgraph.logs import normalise
 from factorgraph.models.confusions import confusion_counts, information
+from factorgraph.partitions import cached_property, total
 
 from ..data.arrow import strings, to_arrow
 from ..inspection import review
@@ -31,7 +31,7 @@ class Review(review.Review):
     has_matrices = True
 
     def count(self) -> review.Totals:
-        sizes = (self.judged > 0) @ self.fit.truth.probabilities
+        sizes = total((self.judged > 0) @ self.fit.truth.probabilities)
         counts = confusion_counts(self.crowd, self.reference.probabilities)
         return super().count()._replace(class_sizes=sizes, counts=counts)
 

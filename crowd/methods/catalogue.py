@@ -21,9 +21,6 @@ GRAPHS: dict[str, tuple[str, dict[str, Any]]] = {
 }
 BASELINES = ("truthfinder", "three-estimates", "discriminative")
 MODELS = ("auto", "vote", *GRAPHS, *BASELINES)
-PARTITIONED = ("bcc", "ebcc", "mace")
-"""The models whose graph of some items needs next to nothing of the other items' judgments."""
-
 FROM_JSON: dict[Any, Any] = {float: int | float, tuple: list | tuple, Collection: list}
 ALGORITHMS = {"vmp": "VMP", "ep": "EP", "cvb0": "CVB0", "gibbs": "Gibbs"}
 

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from factorgraph.models import tuning
 from factorgraph.models.crowd import Crowd
+from factorgraph.partitions import total
 from factorgraph.posterior import Categorical
 
 from ..data.arrow import positions, strings, take
@@ -119,17 +120,17 @@ def crowd_of(data: Dataset) -> Crowd:
 def _is_open(data: Coded, stray: np.ndarray | None) -> bool:
     """Whether classes are too many to fill confusion matrices, or in a small set, hardly any is given to two items."""
     merged = data.merged
-    classes, judgments = len(merged.labels) - (0 if stray is None else int(stray.sum())), len(merged.item)
+    classes, judgments = len(merged.labels) - (0 if stray is None else int(stray.sum())), total(len(merged.item))
     if classes > tuning.FEW_LABELS and classes**2 * max(1, len(merged.workers) / 100) > judgments:
         return True
-    return judgments < 1000 and classes > 3 and len(data.crowd.candidates.values) < 1.25 * classes
+    return judgments < 1000 and classes > 3 and total(len(data.crowd.candidates.values)) < 1.25 * classes
 
 
 def _spellings(data: Dataset, held: Coded | None) -> Coding:
     """The answer that each label is a spelling of. A held fit's answers keep the spellings that it shows."""
     from ..text.normalising import merge_answers
 
-    uses = np.bincount(data.label, data.count, len(data.labels))
+    uses = total(np.bincount(data.label, data.count, len(data.labels)).astype(float))
     if held:
         uses = uses + (positions(data.labels, held.merged.labels) >= 0) * (uses.sum() + 1)
     answer_of, answers = merge_answers(data.labels, uses)

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from factorgraph.models import Crowd
 from factorgraph.models.one_sided import TIE_BREAK
+from factorgraph.partitions import before_and_all, stacked, total
 
 from ..data.arrow import numbers_in, take
 from ..data.dataset import Dataset
@@ -23,7 +24,7 @@ SHOWN, LONGEST, SAMPLE = 6, 30, 50_000
 def stray_findings(data: Coded) -> Findings:
     if data.strays is None:
         return [], {}
-    counts = np.bincount(data.strays.label, minlength=len(data.labels))
+    counts = total(np.bincount(data.strays.label, minlength=len(data.labels)))
     order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
     names = take(data.labels, order).to_pylist()
     line = f"Stray labels, too rare to be classes, set aside in {counts.sum():,} judgments: {listed(names)}."
@@ -54,7 +55,8 @@ def _is_scale(values: np.ndarray, crowd: Crowd) -> bool:
     """Whether the labels are three or more numbers, and workers who differ are mostly near each other."""
     if len(values) < 3 or np.isnan(values).any():
         return False
-    rank, item = np.argsort(np.argsort(values))[crowd.label[:SAMPLE]], crowd.item[:SAMPLE]
+    rank = np.argsort(np.argsort(values))[stacked(crowd.label[:SAMPLE])[:SAMPLE]]
+    item = stacked(crowd.item[:SAMPLE] + before_and_all(crowd.n_items)[0])[:SAMPLE]
     # Two workers of one item, beside two of different items.
     apart = np.random.default_rng(0).permutation(rank)
     gaps = np.abs(np.diff(rank))[np.diff(item) == 0], np.abs(rank - apart)
@@ -82,7 +84,7 @@ def rule_findings(data: Dataset, weights: np.ndarray) -> Findings:
 
 
 def crowd_findings(crowd: Crowd) -> Findings:
-    items = 0 if crowd.separate is None else np.count_nonzero(crowd.separate.crowd)
+    items = 0 if crowd.separate is None else total(np.count_nonzero(crowd.separate.crowd))
     line = f"Items whose workers see another mix of classes than the rest do, and so have their own prior: {items:,}."
     return [line] * bool(items), {}
 

@@ -60,7 +60,7 @@ class Fit:
         words, word_counts: The vocabulary, and ``(classes, words)`` pseudo-counts.
         learned: For each graph that was run, and each of its tables.
         choices: The method's own record of all else that ``predict`` needs.
-        partitions: How many ranges of the items a cluster saved as fits of their own.
+        partitions: How many further ranges of the items a cluster saved as fits of their own.
         posterior, seconds: The core's own result, and the time that inference took. Neither is saved.
     """
 

@@ -8,6 +8,7 @@ import numpy as np
 from factorgraph.factors import times
 from factorgraph.models import Crowd, Model
 from factorgraph.models.one_sided import graph_with_rules, rule_weights, ruled
+from factorgraph.partitions import total
 from factorgraph.posterior import Posterior
 
 from ..data.arrow import positions, strings
@@ -35,7 +36,7 @@ class GraphModel(Method):
         model, crowd, data, words = self.model, runner.crowd, runner.data, None
         rules = np.zeros((crowd.n_workers, 2, 0))
         if model.screened and not data.coding.open:
-            rules = rule_weights(lambda count: count(runner.crowd.basis or runner.crowd))
+            rules = rule_weights(runner.crowd.basis or runner.crowd)
         if model.vocabulary is not None and data.kept.text is not None:
             from ..text.tokens import words_of
 
@@ -72,7 +73,7 @@ def for_inspection(crowd: Crowd, posterior: Posterior) -> dict[str, Any]:
             from ..text.tokens import bags
 
             found["word_counts"] = posterior[table].pseudo_counts
-            weight = posterior[table].stored.sum() / max(len(crowd.words.item), 1)
+            weight = posterior[table].stored.sum() / max(total(len(crowd.words.item)), 1)
             logs = times(bags(crowd.words, crowd.n_items), np.log(posterior[table].mean().T))
             found["evidence"]["text"] = weight * logs
     for latent in worker_latents(posterior):

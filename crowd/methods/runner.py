@@ -14,9 +14,11 @@ from factorgraph.algorithms.choice import suited
 from factorgraph.errors import GraphError
 from factorgraph.graph import Graph
 from factorgraph.models.crowd import Crowd
+from factorgraph.partitions import here
 from factorgraph.posterior import Categorical, Posterior
 from factorgraph.schedulers import Scheduler, Serial, SharedVariables
 from factorgraph.schedulers.loop import Callback
+from factorgraph.schedulers.partitioned import Partitioned
 from factorgraph.tables import TableState
 from factorgraph.variables import Variable
 
@@ -68,6 +70,8 @@ class Settings:
         )
 
     def _scheduler(self, graph: Graph) -> Scheduler:
+        if here().count > 1:
+            return Partitioned("item")
         if self.scheduler is not None:
             return self.scheduler
         if self.cut is None and (self.n_jobs == 1 or "worker" not in graph.plates):

@@ -6,6 +6,7 @@ import numpy as np
 
 from factorgraph.indexing import combinations, representatives
 from factorgraph.models import tuning
+from factorgraph.partitions import total
 
 from ..data.arrow import take
 from ..data.dataset import Dataset
@@ -33,16 +34,16 @@ class Strays:
 
 def find_strays(data: Dataset) -> np.ndarray:
     """``(labels,)`` those that are rare, that gold and predictions do not name, and that do not win with two votes."""
-    counts = np.bincount(data.label, minlength=len(data.labels)).astype(float)
+    counts = total(np.bincount(data.label, minlength=len(data.labels))).astype(float)
     stray = (counts > 0) & (counts <= tuning.STRAY_COUNT * np.sqrt(counts @ counts / counts.sum().clip(1)))
     if data.gold is not None:
-        stray[data.gold[data.gold >= 0]] = False
+        stray &= total(np.bincount(data.gold[data.gold >= 0], minlength=len(stray))) == 0
     if data.predictions is not None:
-        stray &= ~(data.predictions > 0).any(axis=0)
+        stray &= total((data.predictions > 0).sum(axis=0)) == 0
     if stray.any():
         item, label, votes, workers = _support(data, stray)
         wins = (votes >= _most(item, votes)) & ((workers > 1) | (np.bincount(item)[item] == 1))
-        stray &= np.bincount(label, workers * wins, len(stray)) < 2
+        stray &= total(np.bincount(label, workers * wins, len(stray))) < 2
     return stray & (counts @ stray <= tuning.MINOR_SHARE * counts.sum())
 
 

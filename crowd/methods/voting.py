@@ -7,6 +7,7 @@ import numpy as np
 from factorgraph.logs import normalise, normalise_groups
 from factorgraph.models import BCC, CTM, Crowd, Model
 from factorgraph.models.learned_priors import USUAL_SKILL
+from factorgraph.partitions import anywhere
 from factorgraph.posterior import Categorical
 
 from .fit import Fit
@@ -48,7 +49,7 @@ def reference(runner: Runner) -> np.ndarray:
         return fitted(BCC(strength=crowd.n_labels**2), crowd)
     # The cost grows with the square of an item's answers, and among so many, a worker's own vote hardly shows.
     few, shares = np.diff(crowd.candidates.starts) <= MOST_ANSWERS, vote(crowd, True, 0).probabilities
-    if (own := few[crowd.candidates.instance]).any():
+    if anywhere((own := few[crowd.candidates.instance]).any()):
         gold = None if crowd.gold is None else crowd.gold[few]
         shares[own] = fitted(CTM(), replace(crowd.only(few), gold=gold))
     return shares

@@ -3,12 +3,10 @@
 import json
 import zlib
 from dataclasses import fields, replace
-from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from ..data import storage
 from ..errors import InputError
@@ -16,26 +14,29 @@ from ..methods.answers.task import AnswerFit
 from ..methods.coding import Coded
 from ..methods.fit import Fit
 from .fit_json import decoded, encoded, of_format_1
+from .joining import joined
 
 FORMAT = 2
 FOLDER = "fit"
 UNSAVED = ("data", "posterior", "seconds")
 
 
-def write_fit(output: Path, fit: Fit | AnswerFit) -> None:
-    """Store the judgments as read, and the fit."""
-    folder, arrays = output / FOLDER, list[np.ndarray]()
+def write_fit(output: Path, fit: Fit | AnswerFit, number: int = 0, count: int = 1) -> None:
+    """Store the judgments as read, and the fit. Of ``count`` partitions, the first lists the others."""
+    folder, arrays = (partition_folder(output, number - 1) if number else output) / FOLDER, list[np.ndarray]()
     if isinstance(fit, AnswerFit):
-        folder.mkdir()
+        folder.mkdir(exist_ok=True)
         contents = encoded(replace(fit, seconds=None), arrays)
     else:
         storage.save(fit.data.read, folder)
         saved = {field.name: getattr(fit, field.name) for field in fields(fit) if field.name not in UNSAVED}
-        contents = encoded(saved | {"coding": fit.data.coding}, arrays)
+        contents = encoded(saved | {"coding": fit.data.coding, "partitions": 0 if number else count - 1}, arrays)
     for number, array in enumerate(arrays):
         np.save(folder / f"{number}.npy", array)
     (folder / "fit.json").write_text(json.dumps(contents), encoding="utf-8")
-    checksums = {file.name: _checksum(file) for file in sorted(folder.iterdir()) if file.is_file()}
+    checksums = {
+        file.name: _checksum(file) for file in sorted(folder.iterdir()) if file.name != "format.json" and file.is_file()
+    }
     (folder / "format.json").write_text(json.dumps({"format": FORMAT, "checksums": checksums}), encoding="utf-8")
 
 
@@ -50,7 +51,7 @@ def question_folder(output: Path, number: int) -> Path:
 
 
 def write_questions(output: Path, names: list[str]) -> None:
-    (output / FOLDER).mkdir()
+    (output / FOLDER).mkdir(exist_ok=True)
     (output / FOLDER / "format.json").write_text(json.dumps({"format": FORMAT, "questions": names}), encoding="utf-8")
 
 
@@ -71,21 +72,7 @@ def read_fit(output: Path) -> Fit | AnswerFit:
     parts = [_read_one(partition_folder(output, number)) for number in range(fit.partitions)]
     if not parts:
         return fit
-    pieces = [part.data.read for part in parts]
-    firsts = accumulate((len(piece.items) for piece in pieces), initial=0)
-    joined: dict[str, Any] = {
-        "item": np.concatenate([piece.item + first for piece, first in zip(pieces, firsts, strict=False)])
-    }
-    for name, kind in ("worker", np.int32), ("label", np.int32), ("count", np.int32), ("weight", float):
-        if any(getattr(piece, name) is not None for piece in pieces):
-            own = (
-                getattr(piece, name) if getattr(piece, name) is not None else np.ones(len(piece.item), kind)
-                for piece in pieces
-            )
-            joined[name] = np.concatenate(list(own))
-    truth = replace(fit.truth, probabilities=np.concatenate([part.truth.probabilities for part in parts]))
-    read = replace(fit.data.read, items=pa.concat_arrays([piece.items for piece in pieces]), **joined)
-    return replace(fit, data=Coded(read, fit.data.coding), truth=truth, partitions=0)
+    return joined([own for own in (fit, *parts) if len(own.data.read.items)], fit)
 
 
 def _read_one(output: Path) -> Any:

@@ -1,8 +1,9 @@
 """Tables as Parquet, or as CSV that opens as no formula."""
 
 import os
+import shutil
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain
 from pathlib import Path
@@ -56,6 +57,26 @@ def write_new_table(path: str | Path, table: pa.Table) -> None:
         raise InputError(f"{path} exists: give the name of a new file")
     with replacing(path) as partial:
         write_table(partial, table)
+
+
+def join_tables(pieces: Sequence[Path]) -> None:
+    """Stream tables with the same columns onto the first, and remove the others."""
+    first, *rest = pieces
+    if rest and first.suffix == ".parquet":
+        import pyarrow.parquet as pq
+
+        with replacing(first) as whole:
+            batches = (batch for piece in pieces for batch in pq.ParquetFile(piece).iter_batches())
+            _write_parquet(whole, pq.read_schema(first), batches)
+    for piece in rest:
+        if first.suffix == ".csv":
+            with first.open("ab") as file, piece.open("rb") as rows:
+                # A heading may hold a line break between its quotes.
+                heading = rows.readline()
+                while heading.count(b'"') % 2:
+                    heading += rows.readline()
+                shutil.copyfileobj(rows, file)
+        piece.unlink()
 
 
 def as_arrow(table: Any) -> pa.Table:

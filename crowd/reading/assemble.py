@@ -10,9 +10,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from factorgraph.partitions import anywhere, gathered, here, require_whole, total
+
 from ..data.arrow import how_many, strings, take
 from ..data.dataset import Dataset
 from ..errors import InputError
+from .column import stack
 from .formats.sources import read_each
 from .layouts import features as described
 from .layouts.long import read_judgments
@@ -27,6 +30,7 @@ from .merging.spellings import Classes, lookalikes
 from .notes import Notes
 from .options import DEFAULTS, ReadOptions
 from .questions import remembered, resumed, scoped
+from .regrouping import regrouped
 from .table import Table
 
 NO_CODES = np.zeros(0, np.int32)
@@ -76,35 +80,50 @@ def read_batch(
 
     # With an items file, the text and topic flags are about that file.
     own = options if items is None else replace(options, text_column=None, topic_column=None)
-    batch = reconciled([part for parts in each(labels, "labels", read_judgments, own, notes) for part in parts], notes)
-    if not len(batch.item) and (onto is None or (options.question and labels is not None)):
+    judgments = [part for parts in each(labels, "labels", read_judgments, own, notes) for part in parts]
+    if not total(sum(len(part.item) for part in judgments)) and (
+        onto is None or (options.question and labels is not None)
+    ):
         raise no_judgments(labels, notes)
     array = None if features is None else described.as_array(features, items, options)
     listed = each(items, "items", read_items, options, array is not None)
     if array is not None:
-        numbers = [described.with_ids(array, [part.rows for part in listed], batch.item.names)]
+        require_whole("An array of features, unlike a table with ids,")
+        judged = stack([part.item[:0] for part in judgments]).names
+        numbers = [described.with_ids(array, [part.rows for part in listed], judged)]
     else:
-        numbers = (
-            []
-            if features is None
-            else read_each(features, "features", options, notes, partial(described.read_features, options=options))
-        )
+        extract = partial(described.read_features, options=options)
+        numbers = [] if features is None else read_each(features, "features", options, notes, extract)
     numbers = [described.of_question(part, str(options.question)) if options.suffixed else part for part in numbers]
     predicted = each(predictions, "predictions", read_predictions, options, notes)
+    given_gold = each(gold, "gold", read_gold_rows, options, notes)
+
+    def beside_judged() -> list[pa.Array]:
+        names = [*(part.names for part in listed), *(part.item.names for part in predicted)]
+        return names + [part.ids.names for part in numbers if part.ids is not None]
+
+    numbered, (judgments, listed, numbers, predicted, given_gold) = regrouped(
+        [*(part.item.names for part in judgments), *beside_judged()], judgments, listed, numbers, predicted, given_gold
+    )
+    batch, more_items = reconciled(judgments, notes), beside_judged()
+    del judgments
     described.check_items([] if onto else numbers, batch.item.names)
-    check_classes(predicted, [batch.label.names, old.labels])
+    check_classes(predicted, [*gathered(batch.label.names), old.labels])
 
     pa.default_memory_pool().release_unused()
-    more_items = [*(part.names for part in listed), *(part.item.names for part in predicted)]
-    more_items += [part.ids.names for part in numbers if part.ids]
-    item_ids = Ids.unite(batch.item.names, old.items, more_items)
-    worker_ids = Ids.unite(batch.worker.names, old.workers)
+    item_ids = Ids.unite(batch.item.names, old.items, more_items, numbered)
+    worker_ids = Ids.unite(batch.worker.names, old.workers, gathered(batch.worker.names) if here().count > 1 else ())
     notes.remarks += item_ids.doubts("items") + worker_ids.doubts("workers")
-    given_gold = each(gold, "gold", read_gold_rows, options, notes)
     golds = [known(batch.gold, item_ids), known(given_gold, item_ids, "gold_for_unknown_items")]
     texts = [known(batch.text, item_ids), known((facts for part in listed for facts in part.text), item_ids)]
     topics = [known(batch.topic, item_ids), known((facts for part in listed for facts in part.topic), item_ids)]
-    attributes = [known(each(workers, "workers", read_attributes, options), worker_ids, "workers_without_judgments")]
+    attributes = [
+        known(
+            each(workers, "workers", read_attributes, options),
+            worker_ids,
+            "" if here().number else "workers_without_judgments",
+        )
+    ]
 
     others = [*(facts.values for layer in golds for facts in layer), *(part.label for part in predicted)]
     spellings = [spelling for column in others for spelling in column.names.to_pylist()]
@@ -127,11 +146,12 @@ def read_batch(
         features=described.as_matrix(numbers, old.features, item_ids),
     )
     pa.default_memory_pool().release_unused()
+    account = _account(dataset, classes, notes)
     roles = [
         role for role in ("item", "worker", "label") if role not in notes.textual and (not onto or role in old.integers)
     ]
-    integers = tuple(role for role in roles if whole_numbers(getattr(dataset, f"{role}s")))
-    return replace(dataset, notes=_account(dataset, classes, notes) | remembered(options), integers=integers), [
+    integers = tuple(role for role in roles if not anywhere(not whole_numbers(getattr(dataset, f"{role}s"))))
+    return replace(dataset, notes=account | remembered(options), integers=integers), [
         batch.item.names,
         *more_items,
     ]
@@ -165,8 +185,10 @@ def _account(dataset: Dataset, classes: Classes, notes: Notes) -> dict[str, Any]
     rows = len(dataset.item) if dataset.count is None else dataset.count.sum()
     notes.counts["repeated_judgments"] = rows - pairs
     notes.counts["items_without_judgments"] = len(dataset.items) - how_many(next_item) - 1
-    unused = np.ones(len(dataset.labels), bool)
-    unused[dataset.label] = False
+    unused = np.ones(len(dataset.labels), int)
+    unused[dataset.label] = 0
+    unused = total(unused) == here().count
+    notes.join(gathered(notes))
     return notes.as_json(
         merged_spellings=classes.merged,
         kept_apart=lookalikes(classes.listed),

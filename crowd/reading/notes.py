@@ -1,7 +1,7 @@
 """The account of what reading left out, merged or guessed."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -30,6 +30,14 @@ class Notes:
     remarks: list[str] = field(default_factory=list)
     textual: set[str] = field(default_factory=set)
     """Which of "item", "worker" and "label" came as text in some table."""
+
+    def join(self, every: Sequence["Notes"]) -> None:
+        """Become the sum of every partition's notes."""
+        self.left_out, self.counts = (
+            sum((getattr(own, name) for own in every), Counter()) for name in ("left_out", "counts")
+        )
+        self.remarks = [remark for own in every for remark in own.remarks]
+        self.textual = {role for own in every for role in own.textual}
 
     def as_json(self, **lists: Any) -> dict[str, Any]:
         """Only what there is to say: a clean table has no notes."""

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
+from factorgraph.partitions import gathered
+
 from ..data.arrow import to_arrow
 from ..errors import InputError
 from . import headings
@@ -52,7 +54,7 @@ def chosen_among(tables: Sequence[Table], names: list[str], options: ReadOptions
             for name in others
             if not headings.is_a(headings.ITEM + headings.WORKER + headings.GOLD + headings.LABEL, name)
         ]
-        return replace(options, among=list(dict.fromkeys(others)))
+        return replace(options, among=list(dict.fromkeys(name for own in gathered(others) for name in own)))
     wanted = [name for name in names if name == options.question or headings.key(options.question) in _keys(name)]
     if not wanted:
         raise InputError(f"there is no question {options.question!r} among {headings.listing(names) or 'none'}")

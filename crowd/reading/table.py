@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,7 @@ class Table:
         header: The columns' names.
         first_row: The number that a person would give the first row of data, or None where rows have no numbers.
         remarks: What a person should know about how the table was read.
+        folder: The data set that it is a part of, if any.
         typed: Where the source has types, what gives a column as it stands there.
         numeric: The columns that hold numbers rather than text, in a table that was passed in memory.
         added, parts: The columns made from others, and for each of those others, the columns that now stand for it.
@@ -44,6 +46,7 @@ class Table:
         self.header = [re.sub(r"^(Unnamed: \d+|__index_level_\d+__)$", "", cell_text(cell).strip()) for cell in header]
         self.first_row = first_row
         self.remarks: list[str] = []
+        self.folder: Path | None = None
         self.typed: Callable[[int], Any] | None = None
         self.numeric: set[int] = set()
         self.added: dict[int, Column] = {}

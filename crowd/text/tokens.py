@@ -12,6 +12,7 @@ from scipy.sparse import coo_array
 from factorgraph.indexing import expand
 from factorgraph.models.crowd import Words
 from factorgraph.models.vocabulary import ENGLISH, Vocabulary
+from factorgraph.partitions import gathered, total
 
 from ..data.arrow import positions, scalar, strings, take, to_numpy
 
@@ -64,9 +65,9 @@ def bags(words: Words, items: int) -> coo_array:
 
 
 def _most_frequent(tokens: pa.Array, uses: np.ndarray, vocabulary: Vocabulary) -> pa.Array:
-    words = pc.unique(tokens).sort()
+    words = pc.unique(pa.concat_arrays(gathered(pc.unique(tokens)))).sort()
     stop = ENGLISH if vocabulary.stop_words is None else vocabulary.stop_words
     stop_words = strings([*stop, *(word.casefold() for word in stop if vocabulary.tokenizer is None)])
-    frequency = np.bincount(positions(tokens, words), uses, len(words))
+    frequency = total(np.bincount(positions(tokens, words), uses, len(words)).astype(float))
     allowed = np.flatnonzero((positions(words, stop_words) < 0) & (frequency > 0))
     return take(words, allowed[np.argsort(-frequency[allowed], kind="stable")[: vocabulary.size]])

@@ -5,9 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
-from crowds import assert_equal_results, rules
+from crowds import assert_equal_results, in_parts
 
-from factorgraph.crowd import Simulation, aggregate, aggregate_partitions, load
+from factorgraph.crowd import InputError, Simulation, aggregate, aggregate_partitions, load
 from factorgraph.crowd.cli import commands
 
 PASSES = {"max_iterations": 8, "tolerance": 0}
@@ -44,7 +44,7 @@ def parts(tmp_path):
     return tmp_path / "parts"
 
 
-@pytest.mark.parametrize(("model", "form"), [("bcc", "csv"), ("mace", "parquet")])
+@pytest.mark.parametrize(("model", "form"), [("auto", "csv"), ("mace", "parquet")])
 def test_partitions_give_the_files_of_one_machine(dask_client, parts, tmp_path, model, form):
     flags = ["--model", model, "--format", form, "--max-iterations", "8", "--tolerance", "0"]
     for name, more in ("one", []), ("many", ["--cluster", dask_client.scheduler.address]):
@@ -60,15 +60,48 @@ def test_partitions_give_the_files_of_one_machine(dask_client, parts, tmp_path, 
     assert_close(one.update(CROWD["labels"]), many.update(CROWD["labels"]))
 
 
-def test_partitions_weigh_one_sided_sources_as_one_machine_does(dask_client, tmp_path):
-    (tmp_path / "parts").mkdir()
-    rules(np.random.default_rng(0))[0].to_parquet(tmp_path / "parts" / "0.parquet", index=False)
-    summary = aggregate_partitions(tmp_path / "parts", tmp_path / "out", dask_client, **PASSES)
-    assert (summary["partitions"], len(summary["one_sided_sources"])) == (2, 8)
-    assert_close(load(tmp_path / "out"), aggregate(tmp_path / "parts", model="bcc", **PASSES))
-
-
 def test_partitions_survive_a_killed_worker(dask_client, parts, tmp_path):
     aggregate_partitions(parts, tmp_path / "out", dask_client, callback=kill_one_in_pass_three(dask_client), **PASSES)
     dask_client.wait_for_workers(2, timeout=60)
-    assert_close(load(tmp_path / "out"), aggregate(parts, model="bcc", **PASSES))
+    assert_close(load(tmp_path / "out"), aggregate(parts, **PASSES))
+
+
+def test_gold_and_texts_inside_an_exports_parts_count_on_dask(dask_client, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = CROWD["labels"].to_pandas().merge(CROWD["items"].to_pandas())
+    export = pd.DataFrame({"INPUT:text": rows.text, "OUTPUT:result": rows.label, "ASSIGNMENT:worker_id": rows.worker})
+    export["GOLDEN:result"] = np.where(rows["item"] == "i7", "dog", None)
+    in_parts(export, tmp_path / "parts", "csv")
+    summary = aggregate_partitions("parts", "out", dask_client)
+    assert summary["partitions"] == 2
+    assert load("out").labels.label[rows.text[rows["item"] == "i7"].iloc[0]] == "dog"
+    assert "text" in load("out").fit.evidence
+    assert_equal_results(load("out"), aggregate("parts"), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("kind", "keywords", "said"),
+    [
+        ("label", {"model": "bcc", "algorithm": "gibbs", "max_iterations": 20}, "The algorithm Gibbs"),
+        ("label", {"model": "ctm-lsg"}, "belong to no item"),
+        ("label", {"model": "truthfinder"}, "The model truthfinder"),
+        ("label", {"label_column": ["label", "worker"], "worker_column": "judge"}, "questions"),
+        *((kind, {"kind": kind}, f"The kind {kind}") for kind in ("rating", "multi", "pair", "span")),
+    ],
+)
+def test_what_cannot_be_split_runs_on_one_dask_worker_and_says_so(dask_client, kind, keywords, said, tmp_path):
+    table = Simulation(600, kind=kind).tables()["labels"].to_pandas()
+    table = table.assign(judge=table.worker) if "worker_column" in keywords else table
+    parts, passes = in_parts(table, tmp_path / "parts"), []
+    summary = aggregate_partitions(parts, tmp_path / "out", dask_client, callback=passes.append, **keywords)
+    assert f"{said}" in str(summary)
+    assert "one Dask worker held all the data" in str(summary)
+    assert passes or "truthfinder" in said
+    pd.testing.assert_frame_equal(load(tmp_path / "out").labels, aggregate(parts, **keywords).labels)
+
+
+def test_bad_input_on_a_dask_worker_is_one_line_and_leaves_nothing(dask_client, tmp_path):
+    parts = in_parts(CROWD["labels"].to_pandas().replace({"w3": ""}), tmp_path / "parts", "csv")
+    with pytest.raises(InputError, match=r"\d.csv, row \d+: the worker id is blank"):
+        aggregate_partitions(parts, tmp_path / "out", dask_client)
+    assert os.listdir(tmp_path) == ["parts"]

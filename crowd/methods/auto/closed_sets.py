@@ -70,7 +70,7 @@ class ClosedAuto(Auto):
             else find_voices(runner.data.crowd, closed=True)
         )
         voices = as_voices(runner.data.crowd, voice)
-        rules = runner.moved("worker", held.speakers.rules) if held else rule_weights(lambda count: count(voices))
+        rules = runner.moved("worker", held.speakers.rules) if held else rule_weights(voices)
         judged = Judged(voices)
         crowd = with_rules(voices, rules)
         variety = runner.moved("worker", held.speakers.variety, 1) if held else _variety(crowd)

@@ -8,6 +8,8 @@ A distance here is how often two workers differ, as a share of how often chance 
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import reduce
+from operator import add
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -15,6 +17,7 @@ from scipy.sparse import csr_array
 from factorgraph.indexing import combinations, representatives
 from factorgraph.models import tuning
 from factorgraph.models.crowd import Crowd
+from factorgraph.partitions import gathered, total
 
 BUSIEST = 500
 """Only this many workers are compared, since the cost grows with the square."""
@@ -141,9 +144,10 @@ def pair_counts(crowd: Crowd, workers: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
     def overlap(column: np.ndarray, columns: int) -> np.ndarray:
         matrix = csr_array((ones, (column, source)), shape=(columns, len(workers)))
-        return (matrix.T.tocsr() @ matrix).toarray()
+        return total((matrix.T.tocsr() @ matrix).toarray())
 
     shared = overlap(item, crowd.n_items)
     agreed = overlap(*combinations([(item, crowd.n_items), (label, crowd.n_labels)], len(own)))
     volume = np.diag(shared).clip(1)
-    return shared, agreed, shared * (1 - overlap(label, crowd.n_labels) / np.outer(volume, volume))
+    habits = reduce(add, gathered(csr_array((ones, (label, source)), shape=(crowd.n_labels, len(workers)))))
+    return shared, agreed, shared * (1 - (habits.T.tocsr() @ habits).toarray() / np.outer(volume, volume))

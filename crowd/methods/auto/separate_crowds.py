@@ -14,6 +14,7 @@ from scipy.special import logit
 
 from factorgraph.models import tuning
 from factorgraph.models.crowd import Separate
+from factorgraph.partitions import highest, total
 
 from ..calibration.judged import Judged
 
@@ -38,15 +39,16 @@ class Shares:
     def of(cls, everyone: Judged, modelled: Judged) -> Shares:
         """``modelled`` lacks the votes of constant workers, and of rules, whose caseload is their evidence."""
         voted, voters = (modelled.crowd.votes > 0)[:, None], everyone.voters[everyone.voters > 0]
-        usual = (voted[:, 0] @ modelled.shares + 1) / (voted.sum() + modelled.crowd.n_labels)
+        usual = (total(voted[:, 0] @ modelled.shares) + 1) / (total(voted.sum()) + modelled.crowd.n_labels)
         caseload = modelled.per_worker(modelled.shares - usual)
         caseload /= (modelled.crowd.volume + tuning.CASELOAD_ITEMS)[:, None]
         crowd = _crowds(modelled, usual, caseload)
         shares = np.where(voted, modelled.shares, everyone.shares) * (everyone.voters > 0)[:, None]
-        totals = np.column_stack([np.bincount(crowd, share) for share in shares.T])
+        crowds = highest(int(crowd.max())) + 1
+        totals = total(np.column_stack([np.bincount(crowd, share, crowds) for share in shares.T]))
         # The fewer votes an item has, and the fewer items there are, the less they can show of the class shares.
-        pull = (1 / (voters - 1).clip(1)).sum() + tuning.ANCHOR_ITEMS
-        return cls(usual, caseload, totals, float(pull / max(len(voters), 1)))
+        pull = total((1 / (voters - 1).clip(1)).sum()) + tuning.ANCHOR_ITEMS
+        return cls(usual, caseload, totals, float(pull / max(total(len(voters)), 1)))
 
     def separate(self, modelled: Judged) -> Separate | None:
         """The items' crowds, where there are several."""

@@ -15,6 +15,7 @@ from factorgraph.logs import normalise
 from factorgraph.models import tuning
 from factorgraph.models.mixture import mixture
 from factorgraph.models.vocabulary import ENGLISH, Vocabulary
+from factorgraph.partitions import stacked, total
 from factorgraph.schedulers import Serial
 
 from ...data.arrow import positions, scalar, strings, take, to_numpy
@@ -64,7 +65,7 @@ def side_evidence(runner: Runner, calibrator: Calibrator, held: SideWeights | No
         consensus, usual = runner.moved("item", held.consensus), held.usual_prediction
     else:
         consensus = normalise(calibrator.log_odds) * (calibrator.judged.voters > 0)[:, None]
-        usual = None if data.predictions is None else np.nansum(data.predictions, axis=0) + 1e-9
+        usual = None if data.predictions is None else total(np.nansum(data.predictions, axis=0)) + 1e-9
         if data.gold is not None:
             consensus[data.gold >= 0] = np.eye(len(data.labels))[data.gold[data.gold >= 0]]
     if data.text is not None:
@@ -75,9 +76,12 @@ def side_evidence(runner: Runner, calibrator: Calibrator, held: SideWeights | No
         sources["words"] = _left_out(has_word, consensus)
         sources["grams"] = _left_out(has_word @ _grams(words, tokens.size), consensus)
         shown = np.flatnonzero(positions(words, strings(sorted(ENGLISH))) < 0)[:SHOWN_WORDS]
-        side.words, side.word_counts = take(words, shown).to_pylist(), (has_word.T @ consensus)[shown].T + 1
+        side.words, side.word_counts = take(words, shown).to_pylist(), total((has_word.T @ consensus)[shown].T) + 1
     if data.topic is not None:
-        has_topic = csr_array((np.ones(len(consensus)), (np.arange(len(consensus)), data.topic)))
+        has_topic = csr_array(
+            (np.ones(len(consensus)), (np.arange(len(consensus)), data.topic)),
+            shape=(len(consensus), runner.crowd.n_topics),
+        )
         sources["topics"] = _left_out(has_topic, consensus)
     if data.predictions is not None and usual is not None:
         sources["predictions"] = np.nan_to_num(np.log(data.predictions.clip(1e-3) / (usual / usual.sum()).clip(1e-3)))
@@ -106,12 +110,13 @@ def side_evidence(runner: Runner, calibrator: Calibrator, held: SideWeights | No
 def _weights(sources: dict[str, np.ndarray], consensus: np.ndarray) -> tuple[dict[str, float], list[str]]:
     """The weights at which the sources best predict the consensus, and a line on each kind of source."""
     rows = spaced(np.flatnonzero(consensus.any(axis=1)), consensus.shape[1])
-    base, targets = np.log((consensus.sum(axis=0) + 1) / (consensus.sum() + consensus.shape[1])), consensus[rows]
-    fitted, _ = fit_weights(base, [logs[rows] for logs in sources.values()], targets, [1.0] * len(sources))
+    sizes, sources = total(consensus.sum(axis=0)) + 1, {name: stacked(logs[rows]) for name, logs in sources.items()}
+    base, targets = np.log(sizes / sizes.sum()), stacked(consensus[rows])
+    fitted, _ = fit_weights(base, list(sources.values()), targets, [1.0] * len(sources))
     weight, remarks = dict(zip(sources, fitted.tolist(), strict=True)), []
     for kind in dict.fromkeys(KINDS[name] for name in sources):
-        logs = np.sum([weight[name] * sources[name][rows] for name in sources if KINDS[name] == kind], axis=0)
-        helps = np.vdot(targets, np.log(normalise(base + logs) + 1e-12) - base) > USEFUL * len(rows)
+        logs = np.sum([weight[name] * sources[name] for name in sources if KINDS[name] == kind], axis=0)
+        helps = np.vdot(targets, np.log(normalise(base + logs) + 1e-12) - base) > USEFUL * len(targets)
         verdict = "helped to predict" if helps else "hardly predicted"
         remarks.append(
             f"Evidence from the {kind} {verdict} the consensus, and so has {'a' if helps else 'next to no'} say."
@@ -127,7 +132,8 @@ def _echo(calibrator: Calibrator, predictions: np.ndarray) -> float:
     rows = spaced(np.flatnonzero((calibrator.judged.voters > 0) & ~np.isnan(predictions[:, 0])), predictions.shape[1])
     label = predictions[rows].argmax(axis=1)
     vote, right = calibrator.judged.shares[rows, label], calibrator.beliefs[rows, label]
-    chance = (np.bincount(label) / max(len(rows), 1))[label]
+    label, vote, right = (stacked(own) for own in (label, vote, right))
+    chance = (np.bincount(label) / max(len(label), 1))[label]
     likelihoods = np.column_stack([vote, right, chance])
     echoes, fresh, _ = Serial().run(mixture(likelihoods, [1, 2, 2]), max_iterations=200)["mix"].mean()
     return float(echoes / (echoes + fresh))
@@ -136,11 +142,11 @@ def _echo(calibrator: Calibrator, predictions: np.ndarray) -> float:
 def _left_out(has: csr_array, beliefs: np.ndarray) -> np.ndarray:
     """``(items, classes)`` naive Bayes on which features each item has, trained on all the other items."""
     has = csr_array((np.ones(has.nnz), has.indices, has.indptr), shape=has.shape)
-    totals, classes = beliefs.sum(axis=0) + 1e-9, beliefs.shape[1]
-    counts, evidence = has.T @ beliefs + tuning.TEXT_SMOOTHING * totals / totals.sum(), np.zeros_like(beliefs)
+    totals, classes = total(beliefs.sum(axis=0)) + 1e-9, beliefs.shape[1]
+    counts, evidence = total(has.T @ beliefs) + tuning.TEXT_SMOOTHING * totals / totals.sum(), np.zeros_like(beliefs)
     # A feature says nothing of an item unless another item teaches it.
     teaches = beliefs.any(axis=1)
-    has.data *= (has.T @ teaches)[has.indices] > np.repeat(teaches, np.diff(has.indptr))
+    has.data *= total(has.T @ teaches)[has.indices] > np.repeat(teaches, np.diff(has.indptr))
     step = max(1, CELLS_AT_ONCE * len(beliefs) // max(has.nnz * classes, 1))
     for first in range(0, len(beliefs), step):
         own, starts = beliefs[first : first + step], has.indptr[first : first + step + 1]

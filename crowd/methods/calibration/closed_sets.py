@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from factorgraph.logs import normalise
+from factorgraph.partitions import total
 from factorgraph.posterior import Categorical
 
 from ..runner import Runner
@@ -48,9 +49,9 @@ class Calibrator:
         correction = self.held.correction if self.held else None
         if correction:
             correction = replace(correction, relearned=self.runner.moved("worker", correction.relearned))
-        elif not self.held and gold is not None and (gold[judged.voters > 0] >= 0).any():
+        elif not self.held and gold is not None and (size := total(np.count_nonzero(gold[judged.voters > 0] >= 0))):
             known = np.where(judged.voters > 0, gold, -1)
-            said, given = self.runner.settings.gold_is, f"The {(known >= 0).sum():,} gold labels"
+            said, given = self.runner.settings.gold_is, f"The {size:,} gold labels"
             correction, remark = checked(said, given, judged, known, self.beliefs, chances, reference, self.temperature)
             remarks, facts["gold_was"] = [*remarks, remark], "random" if correction else "picked"
         unaided = None if gold is None else chances.copy()

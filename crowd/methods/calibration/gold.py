@@ -14,6 +14,7 @@ from scipy.special import logit
 from factorgraph.logs import normalise, safe_log
 from factorgraph.models import tuning
 from factorgraph.models.confusions import confusion_counts
+from factorgraph.partitions import stacked, total
 from factorgraph.posterior import TIE
 
 from .judged import Judged
@@ -46,11 +47,17 @@ class Correction:
         # An item's own gold is left out of its evidence.
         own = known * judged.total(np.log((table - 1).clip(1e-12) / (totals - 1).clip(1e-12) / (table / totals)))
         rows = spaced(np.flatnonzero(gold >= 0), known.shape[1])
-        logs, workers = safe_log(chances[rows]), ((judged.total(relearned) + own) / temperature)[rows]
+        logs, workers = stacked(safe_log(chances[rows])), stacked(((judged.total(relearned) + own) / temperature)[rows])
         # A little gold cannot be shown to be random, so it may change the confidence but hardly a label.
-        sway = 1 / (1 + (tuning.GOLD_SWAY / len(rows)) ** 2)
+        sway = 1 / (1 + (tuning.GOLD_SWAY / len(logs)) ** 2)
         (scale, trust), biases = fit_weights(
-            logs, [logs, workers], known[rows], [tuning.GOLD_SLACK, sway], sway, [-max(sway, 0.5), 0], tuning.WRONG_GOLD
+            logs,
+            [logs, workers],
+            stacked(known[rows]),
+            [tuning.GOLD_SLACK, sway],
+            sway,
+            [-max(sway, 0.5), 0],
+            tuning.WRONG_GOLD,
         )
         return cls(1 + float(scale), biases, trust * relearned)
 
@@ -92,22 +99,25 @@ def signs_of_picking(gold: np.ndarray, chances: np.ndarray, boldest: np.ndarray)
     dependence beyond that measured.
     """
     known, top = np.flatnonzero(gold >= 0), chances.max(axis=1)
-    size, errors = len(known), np.count_nonzero(chances[known, gold[known]] < top[known] * TIE)
     leading = chances >= top[:, None] * TIE
     leading = leading / leading.sum(axis=1, keepdims=True)
-    share = (np.append(errors, leading[known].sum(axis=0)) + 0.5) / (size + 1)
-    wrong = np.clip(share[0], *sorted([1 - top.mean(), 1 - boldest.max(axis=1).mean()]))
-    expected = np.append(wrong, leading.mean(axis=0)).clip(1e-4, 1 - 1e-4)
+    errors = np.count_nonzero(chances[known, gold[known]] < top[known] * TIE)
+    size, errors, sure_of_gold, *classes = total(
+        np.r_[len(known), errors, top[known].sum(), leading[known].sum(axis=0)]
+    )
+    items, *sums = total(np.r_[len(top), top.sum(), top @ top, boldest.max(axis=1).sum(), leading.sum(axis=0)])
+    sure, squared, bold, *usual = np.array(sums) / items
+    share = (np.append(errors, classes) + 0.5) / (size + 1)
+    wrong = np.clip(share[0], *sorted([1 - sure, 1 - bold]))
+    expected = np.append(wrong, usual).clip(1e-4, 1 - 1e-4)
     variance = 4 / (size * (share + expected) * (2 - share - expected))
     surprise = np.abs(logit(share) - logit(expected)) / np.sqrt(tuning.GOLD_SLACK**2 + variance)
     # A crowd that is worse than it seems errs too often on a random sample too, but is then as sure there as elsewhere.
-    unusual = abs(top[known].mean() - top.mean()) * np.sqrt(size) / (top.std() + 1e-9)
+    unusual = abs(sure_of_gold / size - sure) * np.sqrt(size / (max(squared - sure**2, 0) + 1e-12))
     if surprise[0] > tuning.GOLD_SURPRISE * (1 if unusual > tuning.GOLD_SURPRISE else tuning.GOLD_ALONE):
-        return f"the crowd is wrong on {errors:,} of them, where about {size * expected[0]:,.0f} would be expected"
+        return f"the crowd is wrong on {errors:,.0f} of them, where about {size * expected[0]:,.0f} would be expected"
     if surprise[1:].max() > tuning.GOLD_SURPRISE:
         return "their classes are not mixed as the items' are"
     if unusual > 2 * tuning.GOLD_SURPRISE:
-        return (
-            f"the crowd is far {'more' if top[known].mean() > top.mean() else 'less'} sure of them than of the others"
-        )
+        return f"the crowd is far {'more' if sure_of_gold / size > sure else 'less'} sure of them than of the others"
     return None

@@ -6,6 +6,7 @@ from factorgraph.factors import Incidence
 from factorgraph.models.confusions import confusion_counts
 from factorgraph.models.crowd import Crowd
 from factorgraph.models.learned_priors import Pooled
+from factorgraph.partitions import total
 
 
 class Judged:
@@ -24,7 +25,7 @@ class Judged:
 
     def per_worker(self, values: np.ndarray) -> np.ndarray:
         """``(workers, columns)`` the sum of ``values[item, column]`` over each worker's judgments."""
-        return self.keys.to_keys(values).reshape(self.crowd.n_workers, -1, values.shape[1]).sum(axis=1)
+        return total(self.keys.to_keys(values).reshape(self.crowd.n_workers, -1, values.shape[1]).sum(axis=1))
 
     def rates(self, beliefs: np.ndarray) -> np.ndarray:
         """``(workers, classes, classes)`` from the items that several workers judged, under a light pooled prior."""

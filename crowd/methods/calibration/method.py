@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from factorgraph.partitions import total
 from factorgraph.posterior import Categorical
 
 from ...errors import InputError
@@ -61,7 +62,7 @@ class Calibrating(Method):
             choices = Wrapped(fit.choices, herding)
         else:
             # Only a graph's beliefs rest on class shares.
-            sizes = (data.crowd.voters > 0) @ truth.probabilities * bool(fit.learned) + 1
+            sizes = total((data.crowd.voters > 0) @ truth.probabilities) * bool(fit.learned) + 1
             shares = held.shares if held else sizes / sizes.sum()
             # A model that allows only the labels given leaves an item with no judgment without beliefs.
             beliefs = np.where(truth.probabilities.any(axis=1, keepdims=True), truth.probabilities, shares)

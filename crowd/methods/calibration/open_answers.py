@@ -7,6 +7,7 @@ import numpy as np
 from factorgraph.logs import normalise_groups, safe_log
 from factorgraph.models import tuning
 from factorgraph.models.crowd import Crowd
+from factorgraph.partitions import total
 from factorgraph.posterior import Categorical
 
 
@@ -29,7 +30,7 @@ def softened(crowd: Crowd, truth: Categorical, held: Herding | None) -> tuple[np
 
     alike = beliefs @ others(crowd.support**2 - squares)
     pairs = beliefs @ (others(crowd.support) ** 2 - others(squares))
-    herding = held or Herding(float((alike + 1) / (pairs + 2)))
+    herding = held or Herding(float((total(alike) + 1) / (total(pairs) + 2)))
     temperature = 1 + tuning.HERDING * herding.rate * (votes - 1).clip(0)
     # The answer that no one gave is one more option. What rounding leaves of it is no evidence for it.
     rest = 1 - np.bincount(item, beliefs, crowd.n_items)

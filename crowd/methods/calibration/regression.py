@@ -5,14 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from factorgraph.logs import normalise
+from factorgraph.partitions import evenly
 
 MOST_CELLS = 100_000
 """A handful of weights needs no more than this many items times classes."""
 
 
 def spaced(rows: np.ndarray, classes: int) -> np.ndarray:
-    """An even sample of ``rows`` that is large enough to fit weights on."""
-    return rows[:: len(rows) * classes // max(MOST_CELLS, 2000 * classes) + 1]
+    """This partition's share of an even sample of ``rows`` that is large enough to fit weights on."""
+    return evenly(rows, max(MOST_CELLS // classes, 2000))
 
 
 def fit_weights(

@@ -15,6 +15,7 @@ import numpy as np
 from factorgraph.logs import normalise, safe_log
 from factorgraph.models import tuning
 from factorgraph.models.confusions import information
+from factorgraph.partitions import evenly, stacked, total
 
 from .judged import Judged
 
@@ -47,10 +48,12 @@ class Dependence:
         votes = judged.per_item(1.0 * (np.count_nonzero(judged.crowd.habits, axis=1) > 1)[:, None])[:, 0]
         return cls(
             _correlation(judged, beliefs, np.einsum("kcc->kc", rates)),
-            unseen_correlation(showing(votes).sum()),
-            float((several @ (judged.shares**2 @ ones) + 0.5) / (several.sum() + 1)),
+            unseen_correlation(total(showing(votes).sum())),
+            float((total(several @ (judged.shares**2 @ ones)) + 0.5) / (total(several.sum()) + 1)),
             _departure(judged, beliefs),
-            information(rates, (np.ones(len(beliefs)) @ beliefs + 1) / (len(beliefs) + len(ones))).clip(1e-12),
+            information(rates, (total(np.ones(len(beliefs)) @ beliefs) + 1) / (total(len(beliefs)) + len(ones))).clip(
+                1e-12
+            ),
             judged.crowd.volume.clip(1) ** -2.0,
         )
 
@@ -67,8 +70,8 @@ class Dependence:
     def temperature(self, judged: Judged) -> np.ndarray:
         """``(items, 1)`` what to divide each item's log evidence by."""
         # Workers who tell nothing cannot be counted twice, so the number that matters weighs each by what they tell.
-        roots, total = judged.per_item(np.column_stack([np.sqrt(self.information), self.information])).T
-        informative = roots**2 / total.clip(1e-300)
+        roots, whole = judged.per_item(np.column_stack([np.sqrt(self.information), self.information])).T
+        informative = roots**2 / whole.clip(1e-300)
         return 1 + self.level * tuning.DISCOUNT * self.agreement**tuning.AGREEMENT_POWER * informative[:, None]
 
     def hedged(self, judged: Judged, chances: np.ndarray) -> np.ndarray:
@@ -86,7 +89,8 @@ class Dependence:
             found = f"Workers err together (correlation {self.correlation:.2f})."
         else:
             found = "There are too few items or votes to show that workers err independently, so that is not assumed."
-        return f"{found} A typical item's votes count {1 / np.median(temperature):.0%} of what independent votes would."
+        usual = np.median(stacked(evenly(temperature, 100_000)))
+        return f"{found} A typical item's votes count {1 / usual:.0%} of what independent votes would."
 
 
 def showing(votes: np.ndarray) -> np.ndarray:
@@ -105,12 +109,12 @@ def dependence_level(correlation: float) -> float:
 def tempered(judged: Judged, beliefs: np.ndarray, prior: np.ndarray, temperature: np.ndarray) -> np.ndarray:
     """``(items, classes)`` log odds: the evidence in the beliefs over the temperature, plus the class ``prior``."""
     log_prior = safe_log(prior)
-    evenly = safe_log(beliefs) / temperature
-    logs = evenly + log_prior * (temperature**-tuning.PRIOR_POWER - 1 / temperature)
+    even = safe_log(beliefs) / temperature
+    logs = even + log_prior * (temperature**-tuning.PRIOR_POWER - 1 / temperature)
     # The prior's greater weight may not take an item from the model's label to one that has fewer votes.
     rows = np.arange(len(logs))
     fewer = judged.shares[rows, logs.argmax(axis=1)] < judged.shares[rows, beliefs.argmax(axis=1)] - 1e-9
-    logs[fewer] = evenly[fewer]
+    logs[fewer] = even[fewer]
     return logs if logs.shape[1] <= 2 else logs + _lumped(judged, logs, temperature)
 
 
@@ -125,7 +129,9 @@ def _lumped(judged: Judged, logs: np.ndarray, temperature: np.ndarray) -> np.nda
 
 def _departure(judged: Judged, beliefs: np.ndarray) -> float:
     shares = judged.shares * (judged.voters > 0)[:, None]
-    return float(np.clip(1 - np.vdot(beliefs, shares) / (reduce(np.maximum, shares.T).sum() + 1e-9), 0, 1))
+    return float(
+        np.clip(1 - total(np.vdot(beliefs, shares)) / (total(reduce(np.maximum, shares.T).sum()) + 1e-9), 0, 1)
+    )
 
 
 def _correlation(judged: Judged, beliefs: np.ndarray, right: np.ndarray) -> float:
@@ -133,7 +139,7 @@ def _correlation(judged: Judged, beliefs: np.ndarray, right: np.ndarray) -> floa
     classes, votes = judged.crowd.n_labels, judged.crowd.votes.clip(1)
     residual, spread = np.eye(classes) - right[:, :, None], np.sqrt(right * (1 - right))
     seen, most = (
-        (beliefs * (total(values) ** 2 - total(values**2))) @ np.ones(classes) @ (1 / votes)
-        for total, values in ((judged.total, residual), (judged.per_item, spread))
+        total((beliefs * (summed(values) ** 2 - summed(values**2))) @ np.ones(classes) @ (1 / votes))
+        for summed, values in ((judged.total, residual), (judged.per_item, spread))
     )
     return float(np.clip(seen / (most + 1e-9), 0, 1))

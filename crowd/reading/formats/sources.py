@@ -2,6 +2,7 @@
 
 import lzma
 import os
+import re
 import sys
 import zipfile
 import zlib
@@ -12,6 +13,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
+
+from factorgraph.partitions import here
 
 from ...data.arrow import to_arrow
 from ...errors import InputError
@@ -28,6 +31,7 @@ from .workbook import open_workbook
 
 T = TypeVar("T")
 WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+PARQUET, DELIMITED = re.compile(r"(?i)\.(parquet|pq)$"), re.compile(r"(?i)\.(csv|tsv|part)(\.(gz|bz2|xz|zst|lz4))?$")
 BATCH_ROWS = 1 << 18
 
 
@@ -38,15 +42,23 @@ def read_each(
 
     A source may be a table that is open already, which is then released unless it is to be read again.
     """
-    results = []
-    for part in _parts(source, role):
+    results, headers = [], dict[Path, list[str]]()
+    for number, (part, folder) in enumerate(own for each in _parts(source, role) for own in _files(each)):
+        # Each partition reads its share of the files, but all read what is known of the workers.
+        if role != "workers" and not isinstance(part, Table) and number % here().count != here().number:
+            continue
         with _named_failures(part if isinstance(part, Path) else part.name if isinstance(part, Table) else role):
             table = _open_path(part, role, options) if isinstance(part, Path) else _open_object(part, role)
+            if not table.header and folder:
+                continue
             if not table.header:
                 raise table.error("it is empty: give a table with a header and at least one row")
+            if folder and sorted(headers.setdefault(folder, table.header)) != sorted(table.header):
+                raise table.error(f"its columns are not those of the other parts of {folder}: name the files to read")
+            table.folder = folder or table.folder
             table = reshaped(table, options) if role == "labels" and table is not part else table
             results.append(extract(table))
-        notes.remarks += table.remarks
+        notes.remarks += [own.replace(table.name, str(table.folder or table.name)) for own in table.remarks]
         if table is part and release:
             table.release()
     return results
@@ -57,6 +69,8 @@ def _parts(source: Any, role: str) -> list[Any]:
         return [Path(source).expanduser()]
     if not isinstance(source, list | tuple):
         return [source]
+    if not source and here().count > 1:
+        return []
     if not source:
         raise InputError(f"{role} is an empty list: give at least one file or table")
     if isinstance(source[0], dict | list | tuple):
@@ -82,25 +96,34 @@ def _named_failures(name: Path | str) -> Iterator[None]:
         raise InputError(f"{name} cannot be read and may be truncated ({cause}): export or copy it again") from None
 
 
-def parquet_parts(folder: Path) -> list[Path]:
-    """The Parquet files of a data set, without the hidden ones that its writer left."""
-    parts = [
-        part
-        for part in sorted(folder.rglob("*"))
-        if part.suffix.lower() in (".parquet", ".pq")
-        and part.is_file()
-        and not any(name.startswith((".", "_")) for name in part.relative_to(folder).parts)
+def _files(part: Any) -> list[tuple[Any, Path | None]]:
+    """A folder as its files, each beside it. One machine reads Parquet parts as one table."""
+    if not isinstance(part, Path) or not part.is_dir() or sagemaker.response_files(part):
+        return [(part, None)]
+    files = _parts_in(part)
+    return [(part, None)] if here().count == 1 and PARQUET.search(files[0].name) else [(own, part) for own in files]
+
+
+def _parts_in(folder: Path) -> list[Path]:
+    """The Parquet files of a data set, or else its CSV files, without those that its writer hid or left empty."""
+    files = [
+        own
+        for own in sorted(folder.rglob("*"))
+        if own.is_file()
+        and own.stat().st_size
+        and not any(name.startswith((".", "_")) for name in own.relative_to(folder).parts)
     ]
-    if not parts:
-        raise InputError(f"{folder} is a folder with no Parquet files: name the files to read")
-    return parts
+    for suffix in PARQUET, DELIMITED:
+        if parts := [own for own in files if suffix.search(own.name)]:
+            return parts
+    raise InputError(f"{folder} is a folder with no Parquet or CSV files: name the files to read")
 
 
 def _open_path(path: Path, role: str, options: ReadOptions) -> Table:
     if path.is_dir() and (files := sagemaker.response_files(path)):
         return sagemaker.read(str(path), ((file, json_values(file, options.encoding)[0]) for file in files))
     if path.is_dir():
-        return _open_parquet(path, parquet_parts(path))
+        return _open_parquet(path, _parts_in(path))
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is a pipe or a device, which cannot be read twice: save it to a file first")
     with open_bytes(path) as stream:
@@ -124,6 +147,8 @@ def _open_path(path: Path, role: str, options: ReadOptions) -> Table:
 def _open_parquet(path: Path, parts: list[Path]) -> Table:
     import pyarrow.parquet as pq
 
+    # Some writers give a part with no rows no columns either.
+    parts = [part for part in parts if len(parts) == 1 or pq.read_metadata(part).num_rows] or parts[:1]
     header = pq.read_schema(parts[0]).names
 
     def batches(wanted: list[str]) -> Iterator[Batch]:

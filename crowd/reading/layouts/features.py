@@ -11,6 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from factorgraph.partitions import anywhere
+
 from ...data.arrow import combined, numbers_in, positions, scalar, to_arrow, to_numpy
 from ...errors import InputError
 from .. import headings
@@ -100,7 +102,7 @@ def of_question(part: Features, question: str) -> Features:
 def check_items(parts: Sequence[Features], new: pa.Array) -> None:
     """Refuse features that share no item with the judgments beside them: the ids are spelled otherwise."""
     for part in parts:
-        if part.ids and (positions(part.ids.names, new) < 0).all():
+        if part.ids is not None and not anywhere((positions(part.ids.names, new) >= 0).any()):
             own, theirs = (headings.listing(names[:3].to_pylist()) for names in (part.ids.names, new))
             raise InputError(
                 f"{part.source}: none of its items ({own}) is a judged one ({theirs}): spell the ids alike"

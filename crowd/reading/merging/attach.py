@@ -7,7 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...data.arrow import how_many, scalar, strings, take, to_numpy
+from factorgraph.partitions import anywhere, gathered
+
+from ...data.arrow import how_many, positions, scalar, strings, take, to_numpy
 from ...data.dataset import Dataset
 from ...data.relabelling import merged_columns
 from ..column import Column
@@ -58,11 +60,12 @@ def categories(
     if settled is None:
         return None, None
     padded = Column(pa.concat_arrays([strings([""]), settled.names]), settled.codes + 1).pruned()
-    return padded.codes, padded.names
+    names = pa.concat_arrays(gathered(padded.names)).unique().sort()
+    return positions(padded.names, names)[padded.codes], names
 
 
 def predictions(parts: Sequence[Predictions], old: Dataset, items: Ids, classes: Classes) -> np.ndarray | None:
-    new = as_matrix(parts, items.names, classes) if any(len(part.item) for part in parts) else None
+    new = as_matrix(parts, items.names, classes) if anywhere(any(len(part.item) for part in parts)) else None
     if old.predictions is None:
         return new
     earlier = items.carried(merged_columns(old.predictions, classes.codes(old.labels), len(classes.names)), np.nan)
@@ -71,6 +74,6 @@ def predictions(parts: Sequence[Predictions], old: Dataset, items: Ids, classes:
 
 def _layered(layers: Layers, what: str, ids: Ids, settled: Column | None) -> Column | None:
     for layer in layers:
-        if any(len(facts.ids) for facts in layer):
+        if anywhere(any(len(facts.ids) for facts in layer)):
             settled = settle(layer, len(ids), what, settled)
     return settled

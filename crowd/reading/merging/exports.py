@@ -6,6 +6,8 @@ from itertools import combinations
 
 import numpy as np
 
+from factorgraph.partitions import gathered
+
 from ...data.arrow import how_many, strings
 from ...errors import InputError
 from ..column import stack
@@ -22,7 +24,7 @@ def reconciled(parts: Sequence[Judgments], notes: Notes) -> Judgments:
     if len({part.source for part in exports}) < 2:
         return Judgments.stacked(parts)
     # One export may name an annotator by number, and another by address.
-    used = {name for part in exports for name in part.worker.names.to_pylist()}
+    used = set().union(*gathered({name for part in exports for name in part.worker.names.to_pylist()}))
     aliases = {own: other for part in exports for own, other in part.aliases.items() if other in used}
     exports = [
         replace(

@@ -24,11 +24,12 @@ class Ids:
     old: np.ndarray
 
     @classmethod
-    def unite(cls, new: pa.Array, old: pa.Array, more: Sequence[pa.Array] = ()) -> Ids:
+    def unite(cls, new: pa.Array, old: pa.Array, more: Sequence[pa.Array] = (), numbered: bool = True) -> Ids:
+        """Without ``numbered``, even whole numbers go by code point, as where another partition has other ids."""
         if not len(old) and not more:
-            return cls(*in_order(new, ids=True), np.zeros(0, np.int32))
+            return cls(*in_order(new, numbered), np.zeros(0, np.int32))
         together = Column.of(pa.concat_arrays([new, old, *more]))
-        names, rank = in_order(together.names, ids=True)
+        names, rank = in_order(together.names, numbered)
         codes = rank[together.codes]
         return cls(names, codes[: len(new)], codes[len(new) : len(new) + len(old)])
 

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from factorgraph.partitions import gathered
+
 from ...data.arrow import how_many
 from ...data.dataset import Dataset
 from ...data.triples import CHUNK, Keys, Triples, tally
@@ -25,7 +27,10 @@ def combine(
         uses = earlier_uses.copy()
         counts = _occurrences(codes, len(batch.label.names))
         uses.update(dict(zip(batch.label.names.to_pylist(), counts.tolist(), strict=True)))
-        return Classes(uses)
+        first, *others = gathered(uses)
+        for own in others:
+            first.update(own)
+        return Classes(first)
 
     def packed(classes: Classes) -> tuple[Keys, np.ndarray, np.ndarray]:
         keys = Keys(len(items), len(workers), len(classes.names))
