@@ -115,6 +115,6 @@ def _result(
             # Of several questions, the features serve those that are labels.
             sources = {role: own for role, own in sources.items() if role != "features" or not options.suffixed}
             data = read_answers(tables, **sources, options=options)[0]
-    if isinstance(data, Answers):
-        return Estimates(with_inputs(fit_answers(data, model, settings), inputs), inputs)
-    return Consensus(with_inputs(fit_model(data, model, settings), inputs), model, inputs)
+        if isinstance(data, Answers):
+            return Estimates(with_inputs(fit_answers(data, model, settings), inputs), inputs)
+        return Consensus(with_inputs(fit_model(data, model, settings), inputs), model, inputs)

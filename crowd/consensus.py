@@ -86,5 +86,7 @@ class Consensus(Inspector, OneQuestion):
         settings = settings_of(running, before)
         with arrow_threads(settings.n_jobs):
             dataset, names = read_batch(labels, **sources, options=options, onto=self.dataset)
-        fit = with_inputs(fit_model(dataset, chosen, settings, self.fit, held), [labels, *sources.values()], self.fit)
+            fit = with_inputs(
+                fit_model(dataset, chosen, settings, self.fit, held), [labels, *sources.values()], self.fit
+            )
         return Consensus(fit, chosen, [*self._inputs, labels, *sources.values()]), names

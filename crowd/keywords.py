@@ -8,8 +8,10 @@ from typing import Any
 
 import pyarrow as pa
 
+from factorgraph.by_rows import THREADS
 from factorgraph.errors import GraphError
 from factorgraph.schedulers import SharedVariables
+from factorgraph.schedulers.hosts import thread_pools
 
 from .errors import InputError
 from .methods.catalogue import algorithm_named
@@ -18,6 +20,7 @@ from .methods.runner import REMEMBERED, Settings
 from .reading import ReadOptions
 from .reading.typed_values import cell_text
 
+MOST_THREADS = 8
 SOURCES = ("items", "gold", "workers", "predictions", "features")
 READING = tuple(field.name for field in fields(ReadOptions) if field.name not in ("suffixed", "among"))
 RUNNING = tuple(field.name for field in fields(Settings))
@@ -25,12 +28,15 @@ RUNNING = tuple(field.name for field in fields(Settings))
 
 @contextmanager
 def arrow_threads(n_jobs: int | str) -> Iterator[None]:
-    """Hold reading and writing to the same number of threads as inference."""
+    """Hold reading, writing and the arithmetic around the graphs to the same number of threads as inference."""
     before = pa.cpu_count()
     pa.set_cpu_count(min(n_jobs, before) if isinstance(n_jobs, int) and n_jobs > 0 else before)
+    token = THREADS.set(min(pa.cpu_count(), MOST_THREADS))
     try:
-        yield
+        with thread_pools().limit(limits=1):
+            yield
     finally:
+        THREADS.reset(token)
         pa.set_cpu_count(before)
 
 

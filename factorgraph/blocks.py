@@ -59,7 +59,7 @@ class Block:
 
     def projection(self, members: Sequence[Any]) -> np.ndarray | None:
         """``(width, joint states of members)`` zeros and ones that sum the others out; None if there is no need."""
-        if list(members) == list(self.columns):
+        if [own for own in members if own.over.size > 1] == [own for own in self.columns if own.over.size > 1]:
             return None
         sizes = [member.over.size for member in members]
         column = np.broadcast_to(flat_index([self.columns[member] for member in members], sizes), (self.width,))
@@ -78,7 +78,7 @@ class Block:
         """``(rows, width)`` from values shaped like a member's marginal."""
         if member.candidates:
             return np.broadcast_to(values[:, None], (self.rows, self.width))
-        values = values if len(self.columns) == 1 else values[:, self.columns[member]]
+        values = values if self.width == values.shape[1] else values[:, self.columns[member]]
         return values[self.candidates.instance] if self.candidates else values
 
     def offset(self) -> np.ndarray | None:
@@ -111,7 +111,7 @@ class Block:
         members = [member for member in self.members if member.name in given]
         if not members:
             return None
-        each, complete = [], np.full(self.rows, len(members) == len(self.members))
+        each, complete = [], np.full(self.rows, all(own in members or own.over.size == 1 for own in self.members))
         for member in members:
             values = np.asarray(given[member.name], float)
             shape = (self.rows,) if member.candidates else (self.plate.size, member.over.size)

@@ -18,6 +18,8 @@ from scipy.sparse import coo_array
 from .indexing import Selection, positions
 from .logs import lift, project
 
+CACHED_CELLS, BANDS = 2**19, 6
+
 Heard = Callable[[int], np.ndarray]
 """Gives a block's ``(rows, width)`` beliefs, or in EP's discrete factors, their logs."""
 
@@ -162,6 +164,16 @@ class Incidence:
         """Some of the entries, on renumbered rows."""
         extras = (None if array is None else array[entries] for array in (self.weight, self.source, self.instance))
         return Incidence((rows, self.shape[1]), row, self.key[entries], *extras)
+
+    def banded(self, width: int) -> Incidence:
+        """With the entries in a few bands of keys, if ``width`` numbers for each key would not stay in cache.
+
+        A product then works on one band of the table at a time, and still passes through the rows in order.
+        """
+        if self.shape[1] * width < CACHED_CELLS or len(self.key) < self.shape[1]:
+            return self
+        order = np.argsort((self.key // (self.shape[1] // BANDS + 1)).astype(np.uint8), kind="stable")
+        return self.part(order, self.row[order], self.shape[0])
 
     def to_rows(self, values: np.ndarray) -> np.ndarray:
         """``(rows, width)`` from ``(keys, width)``: each row's weighted sum over its entries."""

@@ -1,6 +1,7 @@
 """Arithmetic on beliefs and their logs."""
 
 from collections.abc import Callable
+from functools import reduce
 
 import numpy as np
 
@@ -68,6 +69,11 @@ def normalise(
     return weights
 
 
+def row_max(values: np.ndarray) -> np.ndarray:
+    """``values.max(axis=1)``, which NumPy is slow at for few columns."""
+    return reduce(np.maximum, values.T) if 0 < values.shape[1] <= 16 else values.max(axis=1)
+
+
 def normalise_groups(logs: np.ndarray, group: np.ndarray) -> np.ndarray:
     """Softmax of a flat array over the entries that share a ``group``."""
     return normalise(logs[:, None], group)[:, 0]
@@ -81,7 +87,7 @@ def _exponentiate(logs: np.ndarray, instance: np.ndarray | None) -> tuple[np.nda
 
 
 def _highest(logs: np.ndarray, instance: np.ndarray | None) -> np.ndarray:
-    top = logs.max(axis=1)
+    top = row_max(logs)
     if instance is None:
         return top
     highest = np.full(instance.max(initial=0) + 1, -np.inf)

@@ -11,17 +11,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .blocks import Blocks, find_blocks
+from .by_rows import CELLS_AT_ONCE, added, by_rows, runs_of
 from .checks import location
 from .continuous.distributions import Gamma, Gaussian
 from .continuous.predictions import Belief, Moments, Predictor
 from .continuous.weights import Covariance
 from .errors import GraphError
 from .expressions import Expression, GammaVariable, Real
-from .factors import Factor
+from .factors import Factor, Incidence
 from .graph import Graph
-from .indexing import positions
+from .indexing import Selection, positions, split
 from .informed import Informed
-from .logs import lift, normalise, project, safe_log
+from .logs import lift, normalise, project, row_max, safe_log
 from .plates import ONCE, Logic, reaches_of
 from .sources import Table
 from .tables import Dirichlet
@@ -67,12 +68,8 @@ class Categorical:
         highest = np.zeros(instances)
         tied = np.zeros(instances, np.int32)
         if own is None:
-            for column in self.probabilities.T:
-                np.maximum(highest, column, out=highest)
-            for value in reversed(range(self.size)):
-                best = self.probabilities[:, value] >= highest * TIE
-                mode[best] = value
-                tied += best
+            highest = by_rows(row_max, self.probabilities)
+            mode, tied = by_rows(_first_and_count, self.probabilities, highest).T.copy()
         else:
             np.maximum.at(highest, own.instance, self.probabilities)
             best = self.probabilities >= highest[own.instance] * TIE
@@ -210,7 +207,7 @@ class Posterior(Mapping[str, Any]):
         blocks, main, logs = self._held(name, graph)
         if any(block.members for block in blocks if block is not blocks[main]):
             raise GraphError(f"every latent must be inferred together with {name!r}")
-        beliefs = [normalise(logs) if b == main else np.ones((1, 1)) for b in range(len(blocks))]
+        beliefs = [by_rows(normalise, logs, out=logs) if b == main else np.ones((1, 1)) for b in range(len(blocks))]
         return replace(self, graph=graph, blocks=blocks, beliefs=beliefs)
 
     def _held(self, name: str, graph: Graph) -> tuple[Blocks, int, np.ndarray]:
@@ -226,7 +223,7 @@ class Posterior(Mapping[str, Any]):
         block, offset = blocks[main], blocks[main].offset()
         logs = np.zeros((block.rows, block.width)) if offset is None else np.array(offset)
         for factor, entries in wired:
-            logs += entries.to_rows(lift(safe_log(_chances(factor, self.tables)[:, 0]), factor.projection))
+            _add_messages(logs, entries, lift(safe_log(_chances(factor, self.tables)[:, 0]), factor.projection))
         return blocks, main, logs
 
     @cached_property
@@ -260,6 +257,22 @@ class Posterior(Mapping[str, Any]):
         state = "converged" if self.converged else "stopped"
         evidence = "" if self.log_evidence is None else f", log evidence {self.log_evidence:.6g}"
         return f"<Posterior of {', '.join(self)}: {self.algorithm} {state} after {self.iterations} passes{evidence}>"
+
+
+def _first_and_count(probabilities: np.ndarray, highest: np.ndarray) -> np.ndarray:
+    best = probabilities >= highest[:, None] * TIE
+    return np.column_stack([best.argmax(axis=1), best @ np.ones(best.shape[1], np.float32)]).astype(np.int32)
+
+
+def _add_messages(logs: np.ndarray, entries: Incidence, by_key: np.ndarray) -> None:
+    runs = runs_of(len(logs), CELLS_AT_ONCE * 4 // logs.shape[1])
+
+    def add(run: tuple[slice, Selection]) -> int:
+        rows, own = run
+        logs[rows] += entries.part(own, entries.row[own] - rows.start, rows.stop - rows.start).to_rows(by_key)
+        return 0
+
+    added(add, list(zip(runs, split(entries.row, np.array([0, *(run.stop for run in runs)])), strict=True)))
 
 
 def _chances(factor: Factor, tables: Mapping[str, Dirichlet]) -> np.ndarray:

@@ -19,6 +19,6 @@ def accuracy_graph(judgments: np.ndarray, log_odds: np.ndarray, shifts: np.ndarr
     shift = g.categorical("shift", Known(grid, lambda _: 1 / len(shifts)), per=workers)
     g.likelihood("prior", shift, log_prior)
     chance = expit(-log_odds.max() - shifts.max()) / expit(-log_odds[:, None] - shifts)
-    source = Known(g.plate("two", 2), lambda yes, *at: np.where(yes, chance[at], 1 - chance[at]), (levels, shift))
+    source = Known(g.plate("two", 2), np.stack([1 - chance, chance], axis=2), (levels, shift))
     g.categorical("borne out", source, per=runs, observed=np.ones(len(worker), int), weights=judgments[worker, level])
     return g

@@ -17,7 +17,7 @@ from factorgraph.priors import Diagonal, Prior
 from .crowd import Crowd
 from .model import MissingInput, Model
 from .vocabulary import Vocabulary
-from .worker_priors import anchored_shares, pooled_prior, profile_owners
+from .worker_priors import anchored_shares, pooled_prior, profile_owners, tried
 
 
 @dataclass(frozen=True)
@@ -49,8 +49,11 @@ class BCC(Model):
         owners, teams = profile_owners(g, crowd, self.share_profiles)
         share_prior, confusion_prior = self.priors(crowd, teams)
         share = g.dirichlet("share", over=classes, prior=share_prior)
-        confusion = g.dirichlet("confusion", over=classes, per=(owners, classes), prior=confusion_prior)
-        truth = g.categorical("truth", share, per=items, observed=crowd.gold)
+        own = None if self.literal else tried(crowd)
+        confusion = g.dirichlet(
+            "confusion", over=classes, per=(owners, classes), prior=confusion_prior, sparse=bool(own) or None
+        )
+        truth = g.categorical("truth", share, per=items, observed=crowd.gold, candidates=own)
         g.categorical("label", confusion[owners, truth], per=votes, observed=crowd.label, weights=crowd.weight)
         return g
 
@@ -63,7 +66,7 @@ class BCC(Model):
 
     def start(self, crowd: Crowd) -> dict[str, np.ndarray]:
         """The literal model starts from its priors, as Infer.NET does."""
-        return {} if self.literal else {"truth": crowd.vote_shares}
+        return {} if self.literal else {"truth": crowd.shares_of(tried(crowd))}
 
 
 @dataclass(frozen=True)

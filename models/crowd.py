@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from factorgraph.by_rows import added, filled, runs_of
+from factorgraph.factors import Incidence
 from factorgraph.graph import Graph
 from factorgraph.indexing import Selection, index_type
 from factorgraph.memory import require_memory
@@ -14,7 +17,7 @@ from factorgraph.partitions import cached_property, total
 from factorgraph.plates import Plate
 from factorgraph.variables import Candidates
 
-JUDGMENTS_AT_ONCE = 2**21
+JUDGMENTS_AT_ONCE = 2**17
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +44,7 @@ class Crowd:
     On a cluster it is one partition's items, and its sums by worker and by class are over all the partitions.
 
     Attributes:
-        item, worker, label: ``(votes,)`` codes below ``n_items``, ``n_workers`` and ``n_labels``.
+        item, worker, label: ``(votes,)`` codes below ``n_items``, ``n_workers`` and ``n_labels``, in order of item.
         weight: ``(votes,)`` or None.
         gold: ``(items,)`` labels, -1 where unknown, or None.
         topic: ``(items,)`` codes below ``n_topics``, or None.
@@ -107,17 +110,18 @@ class Crowd:
     @cached_property
     def votes(self) -> np.ndarray:
         """``(items,)`` the votes on each."""
-        return self._sum_by(self.item, self.n_items)
+        return self.by_items(lambda own, _: own._sum_by(own.item, own.n_items))
 
     @cached_property
     def volume(self) -> np.ndarray:
         """``(workers,)`` the votes by each."""
-        return total(self._sum_by(self.worker, self.n_workers))
+        return total(self.over_items(lambda own, _: own._sum_by(own.worker, own.n_workers), self.n_workers))
 
     @cached_property
     def habits(self) -> np.ndarray:
         """``(workers, classes)`` the votes by each worker for each class."""
-        return total(self._by_label(self.worker, self.n_workers, "workers"))
+        cells = self._cells(self.n_workers, "workers")
+        return total(self.over_items(lambda own, _: own._by_label(own.worker, own.n_workers), cells))
 
     @property
     def firsts(self) -> np.ndarray:
@@ -129,9 +133,7 @@ class Crowd:
     @cached_property
     def voters(self) -> np.ndarray:
         """``(items,)`` how many workers judged each."""
-        voters = np.zeros(self.n_items, np.int32)
-        np.add.at(voters, self.item[self.firsts], np.int32(1))
-        return voters
+        return self.by_items(lambda own, _: np.bincount(own.item[own.firsts], minlength=own.n_items).astype(np.int32))
 
     @cached_property
     def share_totals(self) -> np.ndarray:
@@ -140,11 +142,11 @@ class Crowd:
             return self.whole
         if self.basis is not None:
             return self.basis.share_totals
-        totals = np.zeros(self.n_labels)
-        for batch in self.batches():
-            shares = self.weights(batch) / self.votes[self.item[batch]].clip(1e-12)
-            totals += np.bincount(self.label[batch], shares, self.n_labels)
-        return total(totals)
+        return total(self.over_items(lambda own, _: own.own_share_totals(), self.n_labels))
+
+    def own_share_totals(self) -> np.ndarray:
+        """The same of these judgments alone."""
+        return np.bincount(self.label, self.weights(slice(None)) / self.votes.clip(1e-12)[self.item], self.n_labels)
 
     @property
     def popularity(self) -> np.ndarray:
@@ -154,15 +156,43 @@ class Crowd:
     @property
     def tally(self) -> np.ndarray:
         """``(items, classes)`` the votes for each class."""
-        return self._by_label(self.item, self.n_items, "items")
+        self._cells(self.n_items, "items")
+        return self.by_items(lambda own, _: own._by_label(own.item, own.n_items))
 
     @property
     def vote_shares(self) -> np.ndarray:
         """``(items, classes)`` each class's share of the votes, even where there are none."""
-        shares = self.tally
-        shares += 1e-12
-        shares /= self.votes[:, None] + 1e-12 * self.n_labels
-        return shares
+        self._cells(self.n_items, "items")
+        return self.by_items(lambda own, _: (own.tally + 1e-12) / (own.votes[:, None] + 1e-12 * own.n_labels))
+
+    def shares_of(self, candidates: Candidates | None) -> np.ndarray:
+        """The ``vote_shares``, or ``(candidates,)`` those of the crowd's own."""
+        return (
+            self.vote_shares
+            if candidates is None
+            else (self.support + 1e-12) / (self.votes[candidates.instance] + 1e-12)
+        )
+
+    @property
+    def by_worker(self) -> Incidence:
+        """The votes as a sparse matrix of items by workers."""
+        return Incidence((self.n_items, self.n_workers), self.item, self.worker, self.weight)
+
+    @property
+    def by_worker_and_label(self) -> Incidence:
+        """The same with a column for each label of each worker."""
+        keys = self.n_workers * self.n_labels
+        return Incidence(
+            (self.n_items, keys), self.item, self.worker * index_type(keys)(self.n_labels) + self.label, self.weight
+        )
+
+    def by_items(self, function: Callable[[Crowd, slice], np.ndarray], out: np.ndarray | None = None) -> np.ndarray:
+        """The rows that a function gives for the items, a run at a time. It gets their judgments and their place."""
+        return filled(lambda rows: function(self._run(rows), rows), self._runs(0), self.n_items, out)
+
+    def over_items(self, function: Callable[[Crowd, slice], Any], size: int) -> Any:
+        """The sum of what it gives for each run of this partition's items, which has about ``size`` rows."""
+        return added(lambda rows: function(self._run(rows), rows), self._runs(size))
 
     def only(self, kept: np.ndarray) -> Crowd:
         """The judgments of the items in a mask, and nothing else of those items."""
@@ -188,17 +218,27 @@ class Crowd:
         """The votes that the selected judgments carry."""
         return np.ones(len(self.item[judgments])) if self.weight is None else self.weight[judgments]
 
-    def batches(self) -> Iterator[slice]:
-        """Ranges of the judgments that are small enough for temporary arrays."""
-        return (slice(first, first + JUDGMENTS_AT_ONCE) for first in range(0, len(self.item), JUDGMENTS_AT_ONCE))
+    def _runs(self, size: int) -> list[slice]:
+        judgments = max(JUDGMENTS_AT_ONCE // max(self.n_labels // 16, 1), 4 * size)
+        return runs_of(self.n_items, -(-self.n_items // max(len(self.item) // judgments, 1)))
 
-    def _by_label(self, owner: np.ndarray, owners: int, kind: str) -> np.ndarray:
+    def _run(self, rows: slice) -> Crowd:
+        if rows.stop - rows.start == self.n_items:
+            return self
+        own = slice(*np.searchsorted(self.item, np.array([rows.start, rows.stop], self.item.dtype)))
+        weight, sizes = None if self.weight is None else self.weight[own], (self.n_workers, self.n_labels)
+        return Crowd(
+            self.item[own] - rows.start, self.worker[own], self.label[own], rows.stop - rows.start, *sizes, weight
+        )
+
+    def _cells(self, owners: int, kind: str) -> int:
         require_memory(32.0 * owners * self.n_labels, f"{self.n_labels:,} classes for each of {owners:,} {kind}")
-        cell = owner * index_type(owners * self.n_labels)(self.n_labels) + self.label
-        return self._sum_by(cell, owners * self.n_labels).reshape(-1, self.n_labels)
+        return owners * self.n_labels
+
+    def _by_label(self, owner: np.ndarray, owners: int) -> np.ndarray:
+        return self._sum_by(owner * np.int64(self.n_labels) + self.label, owners * self.n_labels).reshape(
+            -1, self.n_labels
+        )
 
     def _sum_by(self, owner: np.ndarray, owners: int) -> np.ndarray:
-        # np.bincount would first copy the codes to 64 bits.
-        sums = np.zeros(owners)
-        np.add.at(sums, owner, 1.0 if self.weight is None else self.weight)
-        return sums
+        return np.bincount(owner, self.weight, owners).astype(float, copy=False)

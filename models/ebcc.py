@@ -17,7 +17,7 @@ from factorgraph.partitions import total
 from .crowd import Crowd
 from .learned_priors import Pooled
 from .model import Model
-from .worker_priors import anchored_shares, pooled_prior
+from .worker_priors import anchored_shares, pooled_prior, tried
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,9 @@ class EBCC(Model):
         crowds = (g.plates["crowd"],) if crowd.separate else ()
         share = g.dirichlet("share", over=classes, per=crowds, prior=anchored_shares(crowd, self.anchor))
         mix = g.dirichlet("mix", over=subtypes, per=classes)
-        confusion = g.dirichlet("confusion", over=classes, per=(workers, subtypes, classes), prior=self.prior(crowd))
-        truth = g.categorical("truth", share[crowds], per=items, observed=crowd.gold)
+        own, rows = tried(crowd), (workers, subtypes, classes)
+        confusion = g.dirichlet("confusion", over=classes, per=rows, prior=self.prior(crowd), sparse=bool(own) or None)
+        truth = g.categorical("truth", share[crowds], per=items, observed=crowd.gold, candidates=own)
         subtype = g.categorical("subtype", mix[truth], per=items)
         g.categorical(
             "label", confusion[workers, subtype, truth], per=votes, observed=crowd.label, weights=crowd.weight
@@ -53,7 +54,12 @@ class EBCC(Model):
 
     def start(self, crowd: Crowd) -> dict[str, np.ndarray]:
         """Vote shares, with each class's subtypes running from its most contested items to its clearest."""
-        shares = crowd.vote_shares
+        shares = crowd.shares_of(tried(crowd))
+        if self.subtypes == 1:
+            return {"truth": shares}
+        if shares.ndim == 1:
+            # Among so many classes the prior holds every subtype's row alike.
+            return {"truth": shares, "subtype": np.ones((crowd.n_items, self.subtypes))}
         subtype = np.empty((*shares.shape, self.subtypes))
         for label, share in enumerate(shares.T):
             level = np.rint(share * 1e4).astype(np.int32)

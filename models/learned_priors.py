@@ -1,5 +1,7 @@
 """Priors of confusion matrices that learn from their own table, by one step of empirical Bayes in each pass."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -8,7 +10,7 @@ import numpy as np
 
 from factorgraph.cells import Cells, Index, Layout
 from factorgraph.errors import GraphError
-from factorgraph.indexing import split
+from factorgraph.indexing import Selection
 from factorgraph.memory import require_memory
 from factorgraph.priors import Prior, diagonal_axis, require_positive
 
@@ -78,71 +80,106 @@ class Pooled(Prior):
     Attributes:
         popularity: ``(classes,)`` how often each value is given. Guesses follow it.
         teams: Each owner's team, within which the matrices are pooled.
-        pseudo_counts: ``(owners, classes, classes)`` as learned so far.
         floor: Added to every cell, beyond the rows' ``strength``.
         leaning: How many observations the crowd's accuracy is worth in an owner's own.
+        common, lift: As learned so far: ``(teams, classes, classes)`` the pooled matrices, and ``(owners,)`` the
+            factor on the odds of each owner's being right, less one.
     """
 
     strength: float
     popularity: np.ndarray
     teams: np.ndarray | None = None
-    pseudo_counts: np.ndarray | None = None
     floor: float = 0.0
     leaning: float = 10.0
+    common: np.ndarray | None = None
+    lift: np.ndarray | None = None
 
     def cell(self, table: Layout, index: Index) -> np.ndarray:
-        if self.pseudo_counts is None:
-            return self.fitted(np.zeros((1, table.over.size, table.over.size)), None)[0][index[-2], index[-1]]
-        return self.pseudo_counts[index[0], index[-2], index[-1]]
+        return self._learned(table).at(index[0], index[-2], index[-1])
 
     def total(self, table: Layout, row: Index) -> np.ndarray:
         return np.asarray(float(self.strength + self.floor * table.over.size))
 
     def dense(self, table: Layout) -> np.ndarray:
-        if self.pseudo_counts is None:
-            return super().dense(table)
-        return np.expand_dims(self.pseudo_counts, tuple(range(1, len(table.per) - 1)))
+        return np.expand_dims(self._learned(table).matrices(), tuple(range(1, len(table.per) - 1)))
 
     def refit(self, cells: Cells, counts: np.ndarray) -> Prior:
-        return replace(self, pseudo_counts=self.fitted(cells.sum_onto((0, -2, -1), counts), self.teams))
+        if cells.ids is None:
+            return self.of_matrices(cells.sum_onto((0, -2, -1), counts))
+        return self.of_cells(cells.index[0], cells.index[-2], cells.index[-1], counts, cells.table.shape[0])
 
-    def fitted(self, counts: np.ndarray, teams: np.ndarray | None) -> np.ndarray:
-        """``(owners, classes, classes)`` pseudo-counts for owners with these counts."""
-        if teams is not None:
-            result = np.empty_like(counts)
-            for members in split(teams, np.arange(teams.max() + 2)):
-                result[members] = self.fitted(counts[members], None)
-            return result
-        owners, classes = len(counts), len(self.popularity)
-        if classes == 1:
-            return np.full(counts.shape, float(self.strength + self.floor))
-        flat, eye, chance = counts.reshape(owners, classes**2), np.eye(classes), self.popularity @ self.popularity
-        hits, seen, pooled = flat @ eye.ravel(), flat @ np.ones(classes**2), (np.ones(owners) @ flat).reshape(eye.shape)
-        # The common matrix is halfway between the pooled counts and "copy the truth, or guess", so that it cannot
-        # drift toward a relabelling of the classes. Ten observations at the usual skill stand behind that.
-        skill = np.clip(
-            (hits.sum() - chance * seen.sum() + 10 * USUAL_SKILL) / ((1 - chance) * seen.sum() + 10), 0.05, 0.9999
+    def of_matrices(self, counts: np.ndarray) -> Pooled:
+        """Fitted to ``(owners, classes, classes)`` counts."""
+        flat, team = counts.reshape(len(counts), -1), self._team(len(counts))
+        pooled = np.array([(team == own) @ flat for own in range(team.max(initial=0) + 1)])
+        return self._fitted(flat @ np.eye(counts.shape[1]).ravel(), flat @ np.ones(flat.shape[1]), pooled)
+
+    def of_cells(
+        self, owner: np.ndarray, true: np.ndarray, given: np.ndarray, count: np.ndarray, owners: int
+    ) -> Pooled:
+        """Fitted to the counts of some cells."""
+        classes, team = len(self.popularity), self._team(owners)
+        pooled = np.bincount((team[owner] * classes + true) * classes + given, count, (team.max() + 1) * classes**2)
+        return self._fitted(
+            np.bincount(owner, count * (true == given), owners), np.bincount(owner, count, owners), pooled
         )
-        plain = skill * eye + (1 - skill) * self.popularity
-        common = (_shares(pooled + classes * plain) + plain) / 2
-        usual = _shares(pooled.sum(axis=1) + self.popularity) @ np.diag(common)
-        own = (hits + self.leaning * (chance + skill * (1 - chance))) / (seen + self.leaning)
-        tilt = (own / (1 - own) * (1 - usual) / usual - 1)[:, None] * np.diag(common)
-        scale = self.strength / (1 + tilt)
+
+    def at(self, owner: np.ndarray, true: np.ndarray, given: np.ndarray) -> np.ndarray:
+        """The pseudo-counts of some cells, once fitted."""
+        common, lift, team = self.factors()
+        tilt = lift[owner] * common[team[owner], true, true]
+        return self.strength * (common[team[owner], true, given] + (true == given) * tilt) / (1 + tilt) + self.floor
+
+    def matrices(self, owners: Selection = slice(None)) -> np.ndarray:
+        """``(owners, classes, classes)`` the pseudo-counts, once fitted."""
+        (common, _, team), tilt = self.factors(), self.tilts(owners)
+        scale, classes = self.strength / (1 + tilt), tilt.shape[1]
         # One product scales every owner's rows, where broadcasting over so few columns would be slow.
-        result = (
-            scale @ (eye[:, :, None] * common).reshape(classes, -1)
-            if classes <= 16
-            else (scale[:, :, None] * common).reshape(owners, -1)
-        )
+        if len(common) == 1 and classes <= 16:
+            result = scale @ (np.eye(classes)[:, :, None] * common).reshape(classes, -1)
+        else:
+            result = (scale[:, :, None] * (common if len(common) == 1 else common[team[owners]])).reshape(len(tilt), -1)
         result[:, :: classes + 1] += scale * tilt
         result += self.floor
-        return result.reshape(counts.shape)
+        return result.reshape(-1, classes, classes)
+
+    def tilts(self, owners: Selection = slice(None)) -> np.ndarray:
+        """``(owners, classes)`` what is added to the diagonal of the common matrix, before the rows are scaled."""
+        common, lift, team = self.factors()
+        return lift[owners, None] * np.einsum("tcc->tc", common)[team[owners]]
+
+    def factors(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """``common``, ``lift``, and each owner's team."""
+        assert self.common is not None and self.lift is not None
+        return self.common, self.lift, self._team(len(self.lift))
+
+    def _team(self, owners: int) -> np.ndarray:
+        return np.zeros(owners, np.intp) if self.teams is None else self.teams.astype(np.intp)
+
+    def _learned(self, table: Layout) -> Pooled:
+        none = np.zeros(0, np.intp)
+        return self if self.common is not None else self.of_cells(none, none, none, np.zeros(0), table.shape[0])
+
+    def _fitted(self, hits: np.ndarray, seen: np.ndarray, pooled: np.ndarray) -> Pooled:
+        """From each owner's counts on the diagonal and in all, and each team's matrix of counts."""
+        classes, team, chance = len(self.popularity), self._team(len(hits)), self.popularity @ self.popularity
+        pooled = pooled.reshape(-1, classes, classes)
+        if classes == 1:
+            return replace(self, common=np.ones(pooled.shape), lift=np.zeros(len(hits)))
+        # The common matrix is halfway between the pooled counts and "copy the truth, or guess", so that it cannot
+        # drift toward a relabelling of the classes. Ten observations at the usual skill stand behind that.
+        right, votes = np.einsum("tcc->t", pooled), pooled.sum(axis=(1, 2))
+        skill = np.clip((right - chance * votes + 10 * USUAL_SKILL) / ((1 - chance) * votes + 10), 0.05, 0.9999)
+        plain = skill[:, None, None] * (np.eye(classes) - self.popularity) + self.popularity
+        common = (_shares(pooled + classes * plain) + plain) / 2
+        usual = np.einsum("tc,tcc->t", _shares(pooled.sum(axis=2) + self.popularity), common)[team]
+        own = (hits + self.leaning * (chance + skill * (1 - chance))[team]) / (seen + self.leaning)
+        return replace(self, common=common, lift=own / (1 - own) * (1 - usual) / usual - 1)
 
     def check(self, table: Layout) -> None:
         require_positive(table, np.append(self.popularity, self.strength))
         require_square(table)
-        owners, classes = table.shape[0], table.over.size
+        owners, classes = 1 if table.sparse else table.shape[0], table.over.size
         require_memory(
             64.0 * owners * classes**2, f"table {table.name!r} with {owners:,} matrices of {classes:,} classes"
         )

@@ -33,7 +33,7 @@ def rule_weights(crowd: Crowd) -> np.ndarray:
     if volume @ suspects > volume.sum() / 2:
         # Among rules, a source with a few votes for one label is a rule too.
         suspects = np.count_nonzero(habits, axis=1) == 1
-    checks = _checks(suspects, crowd)
+    checks = total(crowd.over_items(lambda own, _: _checks(suspects, own), crowd.n_workers))
     (checked, confirmed), given, items = checks[:, : len(habits)], checks[0, len(habits) : -1], checks[0, -1]
     shares = (given + 1) / (given + 1).sum()
     base, fires, popularity = shares[label], (volume / items).clip(1e-9, 1 - 1e-9), habits.sum(axis=0) + 1e-9
@@ -111,11 +111,11 @@ def _checks(suspects: np.ndarray, crowd: Crowd) -> np.ndarray:
     After the workers, the first row has the unsuspected workers' vote shares of each class, and the judged items.
     """
     votes = crowd.weights(slice(None))
-    trusted = replace(crowd, weight=votes * ~suspects[crowd.worker], whole=None, basis=None)
+    trusted = replace(crowd, weight=votes * ~suspects[crowd.worker])
     own = trusted.weights(slice(None))
     others = trusted.votes[crowd.item] - own
     agreeing = (trusted.tally[crowd.item, crowd.label] - own) / others.clip(1e-9)
     checked = votes * (others > 1e-6)
     by_worker = [np.bincount(crowd.worker, values, crowd.n_workers) for values in (checked, checked * agreeing)]
-    rest = np.append(trusted.share_totals, total(np.count_nonzero(crowd.votes)))
-    return np.hstack([total(np.array(by_worker)), [rest, rest]])
+    rest = np.append(trusted.own_share_totals(), np.count_nonzero(crowd.votes))
+    return np.hstack([by_worker, [rest, rest]])

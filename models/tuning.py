@@ -15,6 +15,9 @@ MINOR_SHARE = 0.1
 FEW_LABELS = 12
 """Up to this many classes always fit in a confusion matrix."""
 
+MANY_CLASSES = 32
+"""With more, only the cells that judgments reach are counted, and a fit tries only the labels that were given."""
+
 FULL_CLASS = 0.02
 """In sizing priors, a label counts as a whole class from this share of the commonest label's votes."""
 
@@ -73,6 +76,9 @@ FIRST_PASSES = 5
 
 LEAD = 0.25
 """The share of that first fit, beside the vote shares, in the start of the second."""
+
+INDEPENDENT = 0.1
+"""Workers who are shown to be less dependent than this share of a usual crowd need no second fit."""
 
 SUBTYPES = 3
 """Kinds of item in each class, such as clear and borderline, in the second fit."""

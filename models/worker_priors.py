@@ -4,6 +4,7 @@ import numpy as np
 
 from factorgraph.graph import Graph
 from factorgraph.plates import Plate
+from factorgraph.variables import Candidates
 
 from . import tuning
 from .crowd import Crowd
@@ -31,7 +32,16 @@ def anchored_shares(crowd: Crowd, anchor: float = 1.0) -> np.ndarray:
 
 def pooled_prior(crowd: Crowd, strength: float | None, teams: np.ndarray | None) -> Pooled:
     """The default prior of workers' confusion matrices. Labels that are hardly given add nothing to its strength."""
-    totals = crowd.share_totals + 1e-9
-    classes = max(np.minimum(totals / (tuning.FULL_CLASS * totals.max()), 1).sum(), 2)
-    strength = float(classes**tuning.STRENGTH_POWER) if strength is None else strength
+    strength = float(_classes(crowd) ** tuning.STRENGTH_POWER) if strength is None else strength
     return Pooled(strength, crowd.popularity, teams)
+
+
+def tried(crowd: Crowd) -> Candidates | None:
+    """Among many classes, the labels that each item was given, so that a fit's cost follows the votes."""
+    many = _classes(crowd) > tuning.MANY_CLASSES and crowd.attribute is None and crowd.words is None
+    return crowd.candidates if many else None
+
+
+def _classes(crowd: Crowd) -> float:
+    totals = crowd.share_totals + 1e-9
+    return max(np.minimum(totals / (tuning.FULL_CLASS * totals.max()), 1).sum(), 2)

@@ -143,6 +143,8 @@ def _tile(
                 for (f, entries), piece in zip(own, cuts, strict=True)
             ]
             tiles = [tile for tile in tiles if len(tile.entries.row)]
+            for tile in tiles if block.chain is None and part.algorithm.by_key else ():
+                tile.entries = tile.entries.banded(block.width)
             if part is owner:
                 chunk.tiles.extend(tile for tile in tiles if not part.factors[tile.factor].chained)
                 for tile in chunk.tiles:

@@ -14,8 +14,10 @@ import numpy as np
 from scipy.special import expit, logit
 
 from factorgraph.algorithms import VMP
+from factorgraph.by_rows import filled, over_rows, runs_of
 from factorgraph.models import tuning
 from factorgraph.models.accuracy import accuracy_graph
+from factorgraph.partitions import total
 from factorgraph.schedulers import Serial
 
 from ..methods.calibration.temperature import dependence_level, showing, unseen_correlation
@@ -51,9 +53,8 @@ def estimate(judgments: np.ndarray) -> Accuracy:
     hits, misses = _crowd_prior(right, seen)
     record = logit((right + hits) / (seen + hits + misses))
     edges = np.r_[SHIFTS[0], (SHIFTS[1:] + SHIFTS[:-1]) / 2, SHIFTS[-1]]
-    results = []
-    for first in range(0, len(seen), WORKERS_AT_ONCE):
-        batch = slice(first, first + WORKERS_AT_ONCE)
+
+    def of(batch: slice) -> np.ndarray:
         log_odds = record[batch, None] + SHIFTS
         odds = np.exp(log_odds)
         prior = hits * log_odds - (seen[batch, None] + hits + misses) * np.log(1 + odds) + np.log(np.diff(edges))
@@ -67,26 +68,26 @@ def estimate(judgments: np.ndarray) -> Accuracy:
             at = (below >= level).argmax(axis=1)
             shift = edges[at + 1] - np.diff(edges)[at] * (below[rows, at] - level) / mass[rows, at]
             ends.append(expit(record[batch] + shift))
-        results.append([np.clip((mass * odds / (1 + odds)).sum(axis=1), *ends), *ends])
-    return Accuracy(*np.concatenate(results, axis=1))
+        return np.column_stack([np.clip((mass * odds / (1 + odds)).sum(axis=1), *ends), *ends])
+
+    return Accuracy(*filled(of, runs_of(len(seen), WORKERS_AT_ONCE), len(seen)).T)
 
 
-def together(beliefs: np.ndarray, support: np.ndarray, votes: np.ndarray) -> np.ndarray:
-    """``(4, classes)`` sums that show how far two workers are right together. Those of batches of items add up.
+def apparent_level(beliefs: np.ndarray, support: np.ndarray, votes: np.ndarray) -> float:
+    """A quick ``Dependence.level`` that takes the workers as equal, from how often two are right together.
 
     ``beliefs`` and ``support`` are ``(items, classes)`` probabilities and votes, and ``votes`` is ``(items,)``.
     """
-    votes, weighted = votes.clip(1), beliefs * support
-    both, one = (1 / votes) @ (weighted * (support - 1).clip(0)), (1 - 1 / votes) @ weighted
-    return np.array([both, one, (votes - 1) @ beliefs, showing(votes) @ beliefs])
 
+    def sums(beliefs: np.ndarray, support: np.ndarray, votes: np.ndarray) -> np.ndarray:
+        votes, weighted = votes.clip(1), beliefs * support
+        both, one = (1 / votes) @ (weighted * (support - 1).clip(0)), (1 - 1 / votes) @ weighted
+        return np.array([both, one, (votes - 1) @ beliefs, showing(votes) @ beliefs])
 
-def hidden_error(sums: np.ndarray) -> float:
-    """How far agreement with the consensus may overstate accuracy, from the sums of ``together``."""
-    both, one, pairs, items = sums
+    both, one, pairs, items = total(over_rows(sums, beliefs, support, votes))
     by_chance = one @ (one / (pairs + 1e-9))
     correlation = max((both.sum() - by_chance) / (one.sum() - by_chance + 1e-9), 0)
-    return tuning.SHARED_ERROR * dependence_level(correlation + unseen_correlation(items.sum()))
+    return dependence_level(correlation + unseen_correlation(items.sum()))
 
 
 def widened(own: Accuracy, hidden: float) -> Accuracy:

@@ -6,7 +6,6 @@ import numpy as np
 
 from factorgraph.indexing import Selection, distinct, expand
 from factorgraph.models.crowd import Crowd
-from factorgraph.models.learned_priors import Pooled
 from factorgraph.partitions import here, stacked
 from factorgraph.posterior import Categorical
 
@@ -24,12 +23,6 @@ class Entries(NamedTuple):
     given: np.ndarray
     probability: np.ndarray
     count: np.ndarray  # type: ignore[assignment]
-
-
-def pseudo_counts(counts: np.ndarray) -> np.ndarray:
-    """``(workers, classes, classes)`` counts, plus a light prior pooled from all of them."""
-    given = counts.sum(axis=(0, 1)) + 1
-    return counts + Pooled(len(given), given / given.sum()).fitted(counts, None)
 
 
 def sparse_cells(crowd: Crowd, truth: Categorical, judgments: Selection = slice(None)) -> Entries:

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
+from factorgraph.indexing import index_type
+
 from ..data.arrow import named, to_arrow
 from .review import Review
 
-ROWS_AT_ONCE = 2**20
+ROWS_AT_ONCE = 2**18
 
 
 def labels(review: Review) -> Iterator[pa.RecordBatch]:
@@ -33,12 +35,13 @@ def probabilities(review: Review) -> Iterator[pa.RecordBatch]:
     """A row for each label of each item that has one, or for open answers, for each candidate."""
     data, truth = review.data, review.fit.truth
     own, flat, leading = truth.candidates, truth.probabilities.ravel(), review.leading
+    everything = review.informed.all()
     for rows in _ranges(len(flat), ROWS_AT_ONCE):
         if own is None:
-            item, label = np.divmod(np.arange(*rows.indices(len(flat))), truth.size)
+            item, label = np.divmod(np.arange(*rows.indices(len(flat)), dtype=index_type(len(flat))), truth.size)
         else:
             item, label = own.instance[rows], own.values[rows]
-        kept = review.informed[item]
+        kept = slice(None) if everything else review.informed[item]
         item, label, chance = item[kept], label[kept], flat[rows][kept]
         # A stray that leads its item stands after the item's last class.
         last = (leading.item + np.int64(1)) * truth.size - 1
@@ -56,7 +59,7 @@ def workers(review: Review) -> Iterator[pa.RecordBatch]:
     data, (mean, low, high) = review.data, review.accuracy
     rank = np.argsort(np.argsort(-mean.round(9), kind="stable")) + 1
     numbers = {
-        "judgments": review.totals.volume,
+        "judgments": review.volume,
         "accuracy": mean,
         "accuracy_low": low,
         "accuracy_high": high,

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from factorgraph.by_rows import added, runs_of
+from factorgraph.models import tuning
 from factorgraph.models.crowd import Crowd
 from factorgraph.partitions import cached_property, total
 from factorgraph.posterior import Categorical
@@ -21,7 +23,7 @@ from ..methods.strays import Leading
 from ..reading.merging.spellings import class_key
 from . import accuracy, on_gold
 from .accuracy import Accuracy
-from .confusions import Entries, pseudo_counts
+from .confusions import Entries
 
 
 class Choice(NamedTuple):
@@ -45,22 +47,6 @@ class Alternatives(NamedTuple):
     parts: dict[str, np.ndarray]
 
 
-class Totals(NamedTuple):
-    """All that the workers' tables need of the judgments. Each array is a sum over all the partitions.
-
-    Attributes:
-        volume, records: Each worker's votes, and their ``histogram``.
-        together: The sums of ``accuracy.together``.
-        class_sizes, counts: With matrices, each class's expected judged items, and ``(workers, classes, classes)``.
-    """
-
-    volume: np.ndarray
-    records: np.ndarray
-    together: np.ndarray
-    class_sizes: np.ndarray = np.zeros(0)
-    counts: np.ndarray = np.zeros(0)
-
-
 class Review(ABC):
     """What differs between kinds of answer is left to their own reviews."""
 
@@ -69,23 +55,14 @@ class Review(ABC):
     def __init__(self, fit: Fit) -> None:
         self.fit, self.by_votes = fit, fit.softened is not None
 
-    @cached_property
-    def totals(self) -> Totals:
-        return self.count()
-
-    def count(self) -> Totals:
-        """A stray label is wrong where another worker gave a class."""
-        records, strays = self.histogram(self.crowd.worker, self.crowd.n_workers), self.fit.data.strays
-        if strays is not None:
-            weight = strays.weight * (self.crowd.voters[strays.item] > 0)
-            records += accuracy.histogram(strays.worker, np.zeros(len(weight)), weight, len(records))
-        return Totals(
-            np.rint(self.everyone.volume).astype(np.int64), total(records), total(accuracy.together(*self.votes_for()))
-        )
+    @property
+    def volume(self) -> np.ndarray:
+        """``(workers,)`` each one's votes."""
+        return np.rint(self.everyone.volume).astype(np.int64)
 
     @abstractmethod
     def votes_for(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The arguments of ``accuracy.together``."""
+        """The arguments of ``accuracy.apparent_level``."""
 
     @abstractmethod
     def looks_picked(self, gold: np.ndarray) -> str | None:
@@ -220,20 +197,6 @@ class Review(ABC):
         cells = Entries(*map(np.concatenate, zip(*self.entries(2**20), strict=True)))
         return Entries(*(column[cells.true != cells.given] for column in cells))
 
-    @property
-    def shares(self) -> np.ndarray:
-        return (self.totals.class_sizes + 1) / (self.totals.class_sizes + 1).sum()
-
-    @cached_property
-    def pseudo_counts(self) -> np.ndarray:
-        """``(workers, classes, classes)`` the model's own confusion table, or the counts under the crowd's prior."""
-        return pseudo_counts(self.totals.counts) if self.fit.confusion is None else self.fit.confusion
-
-    @cached_property
-    def rates(self) -> np.ndarray:
-        """``(workers, classes, classes)`` the probability of each given label for each true one."""
-        return self.pseudo_counts / (self.pseudo_counts @ np.ones(len(self.data.labels)))[:, :, None]
-
     @cached_property
     def signs_of_picking(self) -> str | None:
         """Why the gold is no random sample, or None if it is, or if there is none."""
@@ -259,14 +222,19 @@ class Review(ABC):
         own, code = on_gold.Record.of(data, data.worker, len(data.workers)), positions(data.labels, self.labels)
         return replace(own, true=code[own.true], given=code[own.given])
 
-    @property
+    @cached_property
     def hidden_error(self) -> float:
-        return accuracy.hidden_error(self.totals.together)
+        """How far agreement with the consensus may overstate accuracy."""
+        return tuning.SHARED_ERROR * accuracy.apparent_level(*self.votes_for())
 
     @cached_property
     def by_agreement(self) -> Accuracy:
-        """The workers' accuracy if the consensus is right."""
-        return accuracy.estimate(self.totals.records)
+        """The workers' accuracy if the consensus is right. A stray is wrong where another worker gave a class."""
+        records, strays = self.histogram(self.crowd.worker, self.crowd.n_workers), self.fit.data.strays
+        if strays is not None:
+            weight = strays.weight * (self.crowd.voters[strays.item] > 0)
+            records += accuracy.histogram(strays.worker, np.zeros(len(weight)), weight, len(records))
+        return accuracy.estimate(total(records))
 
     @cached_property
     def correction(self) -> on_gold.Correction | None:
@@ -299,12 +267,15 @@ class Review(ABC):
     def histogram(self, owner: np.ndarray, owners: int) -> np.ndarray:
         """The ``accuracy.histogram`` for each owner of judgments, of those that another worker or gold bears on."""
         checked = (self.crowd.voters > 1) | (self.data.gold is not None and self.data.gold >= 0)
-        sums = np.zeros((owners, len(accuracy.LOG_ODDS)))
-        for batch in self.crowd.batches():
-            weight = self.crowd.weights(batch) * checked[self.data.item[batch]]
-            right = self.reference.at(self.data.item[batch], self.data.label[batch])
-            sums += accuracy.histogram(owner[batch], right, weight, owners)
-        return sums
+        reference, crowd = self.reference, self.crowd
+
+        def of(batch: slice) -> np.ndarray:
+            item = crowd.item[batch]
+            return accuracy.histogram(
+                owner[batch], reference.at(item, crowd.label[batch]), crowd.weights(batch) * checked[item], owners
+            )
+
+        return added(of, runs_of(len(owner), max(2**18, owners * len(accuracy.LOG_ODDS) // 4)))
 
     def judgments_of(self, item: int) -> slice:
         """Where an item's judgments stand."""

@@ -14,6 +14,7 @@ from factorgraph.posterior import Posterior
 from ..data.arrow import positions, strings
 from .findings import rule_findings
 from .fit import Fit
+from .many_classes import truth_of
 from .method import Method
 from .runner import Runner, worker_latents
 
@@ -47,7 +48,7 @@ class GraphModel(Method):
                 runner.places["word"] = positions(known, vocabulary)
         crowd, start = ruled(model, crowd, rules)
         posterior = runner.run("model", graph_with_rules(model, crowd), start)
-        truth = model.truth(crowd, posterior)
+        truth = truth_of(model, crowd, posterior)
         remarks, facts = rule_findings(data.kept, rules)
         return runner.result(
             truth if model.several_truths else data.shaped(truth),

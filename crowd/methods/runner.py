@@ -29,6 +29,9 @@ from .fit import Fit, Learned
 
 MAX_ITERATIONS = 300
 TOLERANCE = 1e-4
+MANY_ITEMS = 250_000
+"""Below this, the beliefs that a cut on workers exchanges stay in cache."""
+
 REMEMBERED = ("seed", "max_iterations", "tolerance", "normalise", "gold_is", "order")
 """The settings that a fit records and an update takes over, besides the algorithm."""
 
@@ -76,7 +79,14 @@ class Settings:
             return self.scheduler
         if self.cut is None and (self.n_jobs == 1 or "worker" not in graph.plates):
             return Serial()
-        return SharedVariables(self.cut or "worker", self.n_jobs)
+        return SharedVariables(self.cut or ("item" if self.n_jobs == "auto" and _item_heavy(graph) else "worker"), self.n_jobs)
+
+
+def _item_heavy(graph: Graph) -> bool:
+    """Whether threads do better to share the tables than the beliefs: the items are many, and outnumber the workers."""
+    items, workers = (graph.plates.get(name) for name in ("item", "worker"))
+    apart = not graph.reals and items and all(node.per.routes(items) for node in graph.drawn)
+    return bool(apart and items and workers and items.size > max(MANY_ITEMS, 20 * workers.size))
 
 
 class Places(dict[str, Any]):

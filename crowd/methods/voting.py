@@ -11,6 +11,7 @@ from factorgraph.partitions import anywhere
 from factorgraph.posterior import Categorical
 
 from .fit import Fit
+from .many_classes import truth_of
 from .method import Method
 from .runner import Runner, Settings
 
@@ -43,7 +44,8 @@ def reference(runner: Runner) -> np.ndarray:
     apart = Runner(Settings(n_jobs="auto" if runner.settings.n_jobs != 1 else 1), runner.data)
 
     def fitted(model: Model, own: Crowd) -> np.ndarray:
-        return apart.run("reference", model.graph(own), lambda: model.start(own), passes=10)["truth"].probabilities
+        posterior = apart.run("reference", model.graph(own), lambda: model.start(own), passes=10)
+        return truth_of(model, own, posterior).probabilities
 
     if not is_open:
         return fitted(BCC(strength=crowd.n_labels**2), crowd)

@@ -5,6 +5,7 @@ import shutil
 from collections import deque
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -12,12 +13,17 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv
 
-from ..data.arrow import scalar, strings, to_arrow
+from ..data.arrow import scalar, strings, to_arrow, to_numpy
 from ..errors import InputError
 from .folder import replacing
 
 BATCH_ROWS = 1 << 15
+EXACT_FROM = 1e4
+"""Numbers this large are rare, and may be amounts or times in which every digit counts."""
+
+POWERS = 10.0 ** np.arange(60)
 FORMULA = r"^('*\s*[=+\-@]|[\t\r])"
 # A signed number, or signs alone, is an ordinary label that no spreadsheet computes.
 HARMLESS = r"^([+-](\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?%?|[+-]+)$"
@@ -33,8 +39,9 @@ def check_format(format: str) -> None:
 def write_table(path: str | Path, batches: pa.Table | Iterable[pa.RecordBatch], threads: int | None = None) -> None:
     """Write a table, or at least one batch, as Parquet if the suffix says so and else as CSV.
 
-    Parquet holds the exact values, with dictionaries as plain columns. In CSV, text that a spreadsheet would run gets
-    a leading apostrophe, and nulls and NaN are blank. ``threads`` defaults to the cores, up to four.
+    Parquet holds the exact values, with dictionaries as plain columns. In CSV, fractions have seven digits, text that
+    a spreadsheet would run gets a leading apostrophe, and nulls and NaN are blank.
+    ``threads`` defaults to the cores, up to four.
     """
     if isinstance(batches, pa.Table):
         batches = batches.to_batches() or [
@@ -135,14 +142,33 @@ def _same_memory(one: pa.Array, other: pa.Array) -> bool:
 def _lines(columns: list[pa.Array]) -> pa.Buffer:
     """Rows as text, with no final line end. Dictionaries are already escaped."""
     cells = [c.dictionary_decode() if pa.types.is_dictionary(c.type) else _cells(c) for c in columns]
+    # Arrow's own writer is three times as fast, but takes no cell that has been quoted.
+    with suppress(pa.ArrowInvalid):
+        table, sink = pa.RecordBatch.from_arrays(cells, [""] * len(cells)), pa.BufferOutputStream()
+        pyarrow.csv.write_csv(
+            table, sink, pyarrow.csv.WriteOptions(include_header=False, batch_size=4096, quoting_style="none")
+        )
+        return sink.getvalue()[:-1]
     rows = pc.binary_join_element_wise(*cells, scalar(","), null_handling="replace")
     whole = pa.ListArray.from_arrays(to_arrow(np.array([0, len(rows)], np.int32)), rows)
     return pc.binary_join(whole, scalar("\n"))[0].as_buffer()
 
 
+def _figures(values: np.ndarray) -> pa.Array:
+    """Seven significant digits, except from ``EXACT_FROM`` up. NaN is blank."""
+    size = np.abs(values)
+    scale = POWERS.take(6 - np.floor(np.log10(np.fmin(size, EXACT_FROM).clip(1e-45))).astype(int))
+    with np.errstate(over="ignore", invalid="ignore"):
+        text = to_arrow((np.rint(values * scale) / scale).astype(np.float32)).cast(pa.string())
+    if (large := ~(size < EXACT_FROM)).any():
+        exact = pc.if_else(to_arrow(size == size), to_arrow(values).cast(pa.string()), pa.nulls(len(text), pa.string()))
+        text = pc.if_else(to_arrow(large), exact, text)
+    return text
+
+
 def _cells(values: pa.Array) -> pa.Array:
-    if pa.types.is_floating(values.type) and pc.any(missing := pc.is_nan(values)).as_py():
-        values = pc.if_else(missing, pa.nulls(len(values), values.type), values)
+    if pa.types.is_floating(values.type):
+        return _figures(to_numpy(values.fill_null(scalar("nan").cast(values.type)) if values.null_count else values))
     text = values.cast(pa.string())
     if pa.types.is_primitive(values.type):
         return text

@@ -139,7 +139,7 @@ def _chances(review: Review) -> Sheet:
     return sheet("Labels with a chance of 1% or more", columns, owner=item[rows])
 
 
-def _workers(result: Inspector) -> Listing:
+def _workers(result: Any) -> Listing:
     review, (batch,) = result.review, result_tables.workers(result.review)
     own = {name: batch[name] for name in ("rank", *batch.schema.names) if name != "group_probability"}
     own = {name: to_numpy(values) if pa.types.is_primitive(values.type) else values for name, values in own.items()}
@@ -167,10 +167,10 @@ def _workers(result: Inspector) -> Listing:
 
 
 def _worker_matrices(review: Any, workers: np.ndarray) -> tuple[list[Cells], list[Sheet]]:
-    counts, pseudo = (own[np.ix_(workers, review.class_order, review.class_order)] for own in review.confusions)
-    own = _matrices("How this worker answers", review, pseudo / pseudo.sum(axis=2, keepdims=True))
-    seen = cells("Items, about", np.rint(counts.sum(axis=2)).astype(int).ravel())
-    return [], [Sheet(own.title, [*own.columns, seen], own.notes, np.repeat(workers, counts.shape[1]))]
+    (counts, matrices), order = review.confusions, review.class_order
+    own = _matrices("How this worker answers", review, matrices.rates(workers)[:, order][:, :, order])
+    seen = cells("Items, about", np.rint(counts.margins[0][workers][:, order]).astype(int).ravel())
+    return [], [Sheet(own.title, [*own.columns, seen], own.notes, np.repeat(workers, len(order)))]
 
 
 def _matrices(title: str, review: Review, rates: np.ndarray) -> Sheet:

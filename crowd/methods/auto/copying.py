@@ -14,7 +14,8 @@ from operator import add
 import numpy as np
 from scipy.sparse import csr_array
 
-from factorgraph.indexing import combinations, representatives
+from factorgraph.by_rows import by_rows
+from factorgraph.indexing import combinations, distinct, representatives
 from factorgraph.models import tuning
 from factorgraph.models.crowd import Crowd
 from factorgraph.partitions import gathered, total
@@ -137,17 +138,20 @@ def pair_counts(crowd: Crowd, workers: np.ndarray) -> tuple[np.ndarray, np.ndarr
     """``(workers, workers)`` the items that two share, that they agree on, and that they would differ on by chance."""
     place = np.full(crowd.n_workers, -1, np.int32)
     place[workers] = np.arange(len(workers))
+    own = np.flatnonzero(by_rows(lambda worker: (place >= 0)[worker], crowd.worker))
+    item, source = crowd.item[own], place[crowd.worker[own]]
     # A worker who gave an item two labels would seem to differ even from an exact copy.
-    first = crowd.firsts
-    own = np.flatnonzero(first & np.append(first[1:], True) & (place[crowd.worker] >= 0))
-    item, label, source, ones = crowd.item[own], crowd.label[own], place[crowd.worker[own]], np.ones(len(own))
+    new = np.r_[True, (np.diff(item) != 0) | (np.diff(source) != 0), True][: len(own) + 1]
+    once = new[:-1] & new[1:]
+    label, source, ones = crowd.label[own[once]], source[once], np.ones(np.count_nonzero(once))
+    judged, item = distinct(item[once], crowd.n_items)
 
     def overlap(column: np.ndarray, columns: int) -> np.ndarray:
         matrix = csr_array((ones, (column, source)), shape=(columns, len(workers)))
         return total((matrix.T.tocsr() @ matrix).toarray())
 
-    shared = overlap(item, crowd.n_items)
-    agreed = overlap(*combinations([(item, crowd.n_items), (label, crowd.n_labels)], len(own)))
+    shared = overlap(item, len(judged))
+    agreed = overlap(*combinations([(item, len(judged)), (label, crowd.n_labels)], len(item)))
     volume = np.diag(shared).clip(1)
     habits = reduce(add, gathered(csr_array((ones, (label, source)), shape=(crowd.n_labels, len(workers)))))
     return shared, agreed, shared * (1 - (habits.T.tocsr() @ habits).toarray() / np.outer(volume, volume))

@@ -10,10 +10,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import expit, logit
 
+from factorgraph.logs import row_max
 from factorgraph.models import tuning
-from factorgraph.models.crowd import Separate
+from factorgraph.models.crowd import Crowd, Separate
 from factorgraph.partitions import highest, total
 
 from ..calibration.judged import Judged
@@ -38,14 +39,23 @@ class Shares:
     @classmethod
     def of(cls, everyone: Judged, modelled: Judged) -> Shares:
         """``modelled`` lacks the votes of constant workers, and of rules, whose caseload is their evidence."""
-        voted, voters = (modelled.crowd.votes > 0)[:, None], everyone.voters[everyone.voters > 0]
-        usual = (total(voted[:, 0] @ modelled.shares) + 1) / (total(voted.sum()) + modelled.crowd.n_labels)
-        caseload = modelled.per_worker(modelled.shares - usual)
-        caseload /= (modelled.crowd.volume + tuning.CASELOAD_ITEMS)[:, None]
-        crowd = _crowds(modelled, usual, caseload)
-        shares = np.where(voted, modelled.shares, everyone.shares) * (everyone.voters > 0)[:, None]
-        crowds = highest(int(crowd.max())) + 1
-        totals = total(np.column_stack([np.bincount(crowd, share, crowds) for share in shares.T]))
+        crowd, voters = modelled.crowd, everyone.voters[everyone.voters > 0]
+        voted, volume = crowd.votes > 0, crowd.volume[:, None]
+        usual = (total(voted @ modelled.shares) + 1) / (total(voted.sum()) + crowd.n_labels)
+        seen = total(crowd.over_items(lambda own, rows: own.by_worker.to_keys(modelled.shares[rows]), crowd.n_workers))
+        caseload = (seen - volume * usual) / (volume + tuning.CASELOAD_ITEMS)
+        member = _crowds(modelled, usual, caseload)
+        crowds = highest(int(member.max(initial=0))) + 1
+
+        def sums(own: Crowd, rows: slice) -> np.ndarray:
+            shares = (
+                modelled.shares[rows]
+                if voted[rows].all()
+                else np.where(voted[rows, None], modelled.shares[rows], own.vote_shares)
+            )
+            return ((member[rows] == np.arange(crowds)[:, None]) * (everyone.voters[rows] > 0)) @ shares
+
+        totals = total(everyone.crowd.over_items(sums, 0))
         # The fewer votes an item has, and the fewer items there are, the less they can show of the class shares.
         pull = total((1 / (voters - 1).clip(1)).sum()) + tuning.ANCHOR_ITEMS
         return cls(usual, caseload, totals, float(pull / max(total(len(voters)), 1)))
@@ -61,10 +71,15 @@ class Shares:
 
 def _crowds(judged: Judged, usual: np.ndarray, caseload: np.ndarray) -> np.ndarray:
     """``(items,)`` 0 where an item's workers see the usual classes, and else 1 + the class that they see most of."""
-    mix = usual + judged.per_item(caseload) / judged.crowd.votes.clip(1e-9)[:, None]
     # One more item of each kind keeps a rare class from doubling by chance.
     items = tuning.CASELOAD_ITEMS
-    own, overall = (logit((shares.clip(0, 1) * items + 1) / (items + 2)) for shares in (mix, usual))
-    excess = own - overall
-    unusual = excess.max(axis=1) > np.log(tuning.TELLING_ODDS)
-    return np.where(unusual, excess.argmax(axis=1) + 1, 0).astype(np.int32)
+    overall = logit((usual.clip(0, 1) * items + 1) / (items + 2))
+    least = (expit(overall + np.log(tuning.TELLING_ODDS)) * (items + 2) - 1) / items
+
+    def of(own: Crowd, _: slice) -> np.ndarray:
+        mix = (usual + own.by_worker.to_rows(caseload) / own.votes.clip(1e-9)[:, None]).clip(0, 1)
+        member, unusual = np.zeros(len(mix), np.int32), np.flatnonzero(row_max(mix - least) > 0)
+        member[unusual] = (logit((mix[unusual] * items + 1) / (items + 2)) - overall).argmax(axis=1) + 1
+        return member
+
+    return judged.crowd.by_items(of)

@@ -1,10 +1,12 @@
 """The steps that calibrate a closed set, in order: the temperature, other evidence, the hedge, and gold."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from factorgraph.by_rows import by_rows
 from factorgraph.logs import normalise
 from factorgraph.partitions import total
 from factorgraph.posterior import Categorical
@@ -34,16 +36,25 @@ class Calibrator:
     ) -> None:
         self.runner, self.judged, self.beliefs, self.prior, self.held = runner, judged, beliefs, prior, held
         self.dependence = held.dependence.moved(runner.moved) if held else Dependence.of(judged, beliefs)
-        self.temperature = self.dependence.temperature(self.judged)
-        self.log_odds = tempered(self.judged, beliefs, prior, self.temperature)
+
+    @cached_property
+    def temperature(self) -> np.ndarray:
+        return self.dependence.temperature(self.judged)
+
+    @cached_property
+    def log_odds(self) -> np.ndarray:
+        return tempered(self.judged, self.beliefs, self.prior, self.temperature)
 
     def finish(self, evidence: np.ndarray | float = 0.0) -> tuple[Calibration, dict[str, Any]]:
         """What was learned, and the fields of a fit, after adding ``(items, classes)`` log evidence."""
         judged, dependence, gold = self.judged, self.dependence, self.runner.crowd.gold
-        chances = dependence.hedged(judged, normalise(self.log_odds + evidence))
+        chances = dependence.hedged(judged, _normalised(self.log_odds, evidence))
+        del self.log_odds
         # Caution that the data did not call for would make every worker look mediocre.
-        measured = replace(dependence, unseen=0.0).temperature(judged)
-        reference = normalise(tempered(judged, self.beliefs, self.prior, measured) + evidence)
+        measured = 1 + (self.temperature - 1) * (
+            replace(dependence, unseen=0.0).discount / max(dependence.discount, 1e-300)
+        )
+        reference = _normalised(tempered(judged, self.beliefs, self.prior, measured), evidence)
         remarks = [dependence.remark(self.temperature)]
         facts: dict[str, Any] = {"correlation": dependence.correlation}
         correction = self.held.correction if self.held else None
@@ -61,3 +72,7 @@ class Calibrator:
             chances[gold >= 0] = reference[gold >= 0] = gold[gold >= 0, None] == np.arange(chances.shape[1])
         fields = {"truth": Categorical(chances, chances.shape[1]), "reference": reference, "remarks": remarks}
         return Calibration(dependence, correction), fields | {"facts": facts, "unaided": unaided}
+
+
+def _normalised(logs: np.ndarray, evidence: np.ndarray | float) -> np.ndarray:
+    return by_rows(lambda own, more: normalise(own + more), logs, np.broadcast_to(evidence, logs.shape), out=logs)

@@ -13,7 +13,7 @@ from scipy.special import logit
 
 from factorgraph.logs import normalise, safe_log
 from factorgraph.models import tuning
-from factorgraph.models.confusions import confusion_counts
+from factorgraph.models.confusions import Counts
 from factorgraph.partitions import stacked, total
 from factorgraph.posterior import TIE
 
@@ -40,8 +40,8 @@ class Correction:
     ) -> Correction:
         """Fitted by a regression of gold on the calibrated ``chances``. ``beliefs`` are the model's own."""
         known = (gold[:, None] == np.arange(chances.shape[1])).astype(float)
-        rates = judged.rates(beliefs)
-        table = tuning.LEANING * rates + confusion_counts(judged.crowd, known)
+        rates = judged.matrices(beliefs).rates()
+        table = tuning.LEANING * rates + Counts.of(judged.crowd, known).dense()
         totals = table.sum(axis=2, keepdims=True)
         relearned = np.log(table / totals / rates)
         # An item's own gold is left out of its evidence.

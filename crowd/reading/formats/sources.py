@@ -32,7 +32,7 @@ from .workbook import open_workbook
 T = TypeVar("T")
 WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 PARQUET, DELIMITED = re.compile(r"(?i)\.(parquet|pq)$"), re.compile(r"(?i)\.(csv|tsv|part)(\.(gz|bz2|xz|zst|lz4))?$")
-BATCH_ROWS = 1 << 18
+BATCH_ROWS = 1 << 20
 
 
 def read_each(
@@ -153,7 +153,10 @@ def _open_parquet(path: Path, parts: list[Path]) -> Table:
 
     def batches(wanted: list[str]) -> Iterator[Batch]:
         for part in parts:
-            with _named_failures(part), pq.ParquetFile(part, pre_buffer=False, buffer_size=1 << 20) as file:
+            with (
+                _named_failures(part),
+                pq.ParquetFile(part, pre_buffer=False, buffer_size=1 << 20, read_dictionary=_coded(part)) as file,
+            ):
                 if absent := set(wanted) - set(file.schema_arrow.names):
                     raise InputError(
                         f"{part} lacks {headings.listing(sorted(absent))}: give all parts the same columns"
@@ -169,6 +172,16 @@ def _open_parquet(path: Path, parts: list[Path]) -> Table:
     table = Table(str(path), header, load)
     table.typed = lambda column: pa.chunked_array([own for (own,) in batches([header[column]])])
     return table
+
+
+def _coded(part: Path) -> list[str]:
+    """The columns that a Parquet file stores as codes, which can be read without hashing each row's text."""
+    import pyarrow.parquet as pq
+
+    stored = pq.read_metadata(part)
+    columns = [stored.row_group(0).column(at) for at in range(stored.num_columns if stored.num_row_groups else 0)]
+    few = (own for own in columns if own.has_dictionary_page and own.total_uncompressed_size < 3.5 * own.num_values)
+    return [own.path_in_schema for own in few if own.physical_type == "BYTE_ARRAY" and "." not in own.path_in_schema]
 
 
 def _in_memory(table: pa.Table, path: Path) -> Table:

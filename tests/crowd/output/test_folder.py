@@ -56,12 +56,15 @@ def test_formulas_are_escaped_in_csv_and_exact_in_parquet(coded, tmp_path):
     st.lists(st.tuples(st.text('ab,;"\r\né ').map("x{}".format), st.floats(allow_nan=False)), min_size=1),
     st.integers(1, 3),
 )
-def test_batches_read_back_exactly_and_in_order(tmp_path_factory, rows, threads):
+def test_batches_read_back_to_seven_digits_and_in_order(tmp_path_factory, rows, threads):
     path = tmp_path_factory.mktemp("table") / "a.csv"
     parts = (list(zip(*rows[start : start + 2], strict=True)) for start in range(0, len(rows), 2))
     batches = (pa.record_batch({"name": pa.array(names).dictionary_encode(), "p": list(p)}) for names, p in parts)
     write_table(path, batches, threads=threads)
-    assert [(name, float(p)) for name, p in cells(path)[1:]] == rows
+    assert [(name, float(p)) for name, p in cells(path)[1:]] == [
+        (name, p if abs(p) >= 1e4 else pytest.approx(p, rel=1e-6, abs=1e-38)) for name, p in rows
+    ]
+    assert all(len(p.split("e")[0].replace(".", "").lstrip("-0")) <= 7 for _, p in cells(path)[1:] if abs(float(p)) < 1e4)
 
 
 @pytest.mark.parametrize("strangers", [{}, {"notes.txt": "mine", "data/mine.txt": "mine too"}, {"report.html": "mine"}])
