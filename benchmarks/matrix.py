@@ -1,7 +1,7 @@
 """Every model, algorithm, reader and command, at three sizes and in awkward shapes.
 
-Name sections to run only those: models, shapes, readers, commands. A cell is seconds; a model's cell also has the
-milliseconds of a pass.
+Name sections to run only those: models, shapes, kinds, concepts, readers, commands. A cell is seconds;
+a model's cell also has the milliseconds of a pass.
 """
 
 import sys
@@ -100,6 +100,33 @@ def shapes(root):
     fits(root, SHAPES, [("auto",), ("vote",), ("bcc",), ("mace",), ("ctm",), ("ctm-lsg",)])
 
 
+def kinds(root):
+    rows = []
+    for kind in "rating", "multi", "pair", "span":
+        rows.append([kind])
+        for judgments in 1000, PAPER:
+            Simulation(judgments, kind=kind).write(folder := root / f"{kind} {judgments}")
+            api = seconds(lambda: aggregate(folder / "labels.csv", kind=kind).workers)  # noqa: B023
+            whole, megabytes = process(
+                [*COMMAND, "aggregate", folder / "labels.csv", "--kind", kind, "--out", folder / "out"]
+            )
+            rows[-1].append(f"{api:.2f} / {whole:.1f} / {megabytes:,.0f}")
+    print_table(["API s / command s / MB", "1,000", "paper size"], rows)
+
+
+def concepts(root):
+    """The engine has no command, so these are through the API alone."""
+    from concepts import chain_times, game_times, mixture_times
+
+    cases = {
+        "a chain's pass, by tokens": partial(chain_times, length=20),
+        "thresholds to convergence, by games": partial(game_times, games_each=10),
+        "a Gaussian mixture's pass, by points": mixture_times,
+    }
+    rows = [[name, *(f"{case(size)[0]() * 1e3:,.1f}" for size in (1000, 500_000))] for name, case in cases.items()]
+    print_table(["ms", "1,000", "500,000"], rows)
+
+
 def readers(root):
     writers = {
         "csv": lambda table, path: table.to_csv(path, index=False),
@@ -137,6 +164,7 @@ def commands(root):
             "predict": [folder / "out", folder / "batch.csv", "--out", folder / "predicted"],
             "evaluate": [folder / "out", "--gold", folder / "gold.csv"],
             "inspect": [folder / "out"],
+            "shares": [folder / "out", "--gold", folder / "known.csv"],
             "report": [folder / "out"],
         }
         for name, arguments in lines.items():
@@ -146,6 +174,6 @@ def commands(root):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        for section in (models, shapes, readers, commands):
+        for section in (models, shapes, kinds, concepts, readers, commands):
             if section.__name__ in sys.argv[1:] or len(sys.argv) == 1:
                 section(Path(scratch))

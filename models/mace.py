@@ -12,7 +12,7 @@ from factorgraph.sources import Known, Switch
 
 from .crowd import Crowd
 from .model import Model
-from .worker_priors import anchored_shares
+from .worker_priors import anchored_shares, tried
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class MACE(Model):
         stiffness = _stiffness(crowd.basis or crowd)[:, None]
         share = g.dirichlet("share", over=classes, prior=anchored_shares(crowd))
         care = g.dirichlet("care", over=g.plate("way", 2), per=workers, prior=stiffness * self.care)
-        truth = g.categorical("truth", share, per=items, observed=crowd.gold)
+        truth = g.categorical("truth", share, per=items, observed=crowd.gold, candidates=tried(crowd))
         if self.one_coin:
             answer = Switch(care[workers], truth, Known(classes, lambda label: 1 / crowd.n_labels, name="uniform"))
         else:

@@ -79,7 +79,9 @@ class Settings:
             return self.scheduler
         if self.cut is None and (self.n_jobs == 1 or "worker" not in graph.plates):
             return Serial()
-        return SharedVariables(self.cut or ("item" if self.n_jobs == "auto" and _item_heavy(graph) else "worker"), self.n_jobs)
+        return SharedVariables(
+            self.cut or ("item" if self.n_jobs == "auto" and _item_heavy(graph) else "worker"), self.n_jobs
+        )
 
 
 def _item_heavy(graph: Graph) -> bool:

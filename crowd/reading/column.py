@@ -9,12 +9,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..data.arrow import how_many, scalar, strings, take, to_numpy
+from ..data.arrow import combined, how_many, scalar, strings, take, to_numpy
+from .merging.sorting import mostly_distinct
 from .typed_values import column_text
 
 FIRST_ROUND_BYTES = 4 << 20
 ROUND_BYTES = 128 << 20
 RUN_SAMPLE = 256
+HASHED = 500_000
+"""Beyond so many distinct values a hash table outgrows the cache, and sorting is faster."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,6 +141,8 @@ class Coder:
         self._codes: list[np.ndarray] = [np.zeros(0, np.int8)]
         self._pending: list[tuple[pa.Array, np.ndarray | None]] = []
         self._pending_bytes = 0
+        self._fresh = False
+        """Whether most values of the last round were new, as the ids of items are."""
 
     def add(self, values: pa.Array | pa.ChunkedArray) -> None:
         for chunk in values.chunks if isinstance(values, pa.ChunkedArray) else [values]:
@@ -159,16 +164,24 @@ class Coder:
     def _code_pending(self) -> None:
         if not self._pending:
             return
-        # Arrow codes values in order of first appearance, so the known names, put first, keep their codes.
-        coded = pa.chunked_array([self._names, *(text for text, _ in self._pending)]).dictionary_encode()
-        for chunk, (_, rows) in zip(coded.chunks[-len(self._pending) :], self._pending, strict=True):
-            codes = to_numpy(chunk.indices).astype(np.min_scalar_type(-len(chunk.dictionary) - 1))
-            self._codes.append(codes if rows is None else codes[rows])
-        self._names = coded.chunks[-1].dictionary
+        # Values are coded in order of first appearance, so the known names, put first, keep their codes.
+        texts = pa.chunked_array([self._names, *(text for text, _ in self._pending)])
+        if len(texts) > HASHED and self._fresh:
+            names, codes = mostly_distinct(combined(texts))
+        else:
+            chunks = texts.dictionary_encode().chunks
+            names, codes = chunks[-1].dictionary, np.concatenate([to_numpy(own.indices) for own in chunks])
+            del chunks
+        self._fresh = 2 * (len(names) - len(self._names)) > len(texts) - len(self._names)
+        pieces = np.split(codes, np.cumsum([len(chunk) for chunk in texts.chunks])[:-1])[1:]
+        for own, (_, rows) in zip(pieces, self._pending, strict=True):
+            own = own.astype(np.min_scalar_type(-len(names) - 1))
+            self._codes.append(own if rows is None else own[rows])
+        self._names = names
         self._pending, self._pending_bytes = [], 0
         if self._names.nbytes > FIRST_ROUND_BYTES:
             # Arrow's allocator would keep the hash table's pages, which NumPy cannot use.
-            del coded, chunk, codes
+            del texts, codes, pieces
             pa.default_memory_pool().release_unused()
 
 

@@ -64,6 +64,7 @@ CROWDS = {
     "picked gold": picked_gold,
     "rules": lambda: (rules(np.random.default_rng(0))[0], {}),
     "numbers and one word": lambda: (erring_together()[0].astype(str).replace({"item": {"7": "seven"}}), {}),
+    "many classes": lambda: (simulated(6000, classes=40, workers=30, words=0)["labels"], {}),
     "open": lambda: (answering(lambda *_: 0.7, classes=900, items=400)[0], {}),
 }
 

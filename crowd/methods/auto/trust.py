@@ -58,7 +58,7 @@ class Trust:
             return self._finished(model, self._run(model, dict, passes), calibrating)
         model = self._model(1)
         first = self._run(model, lambda: self._start(model), tuning.FIRST_PASSES)
-        if was_pruned(first):
+        if was_pruned(model, first):
             # Among so many classes the prior would hold every subtype's row alike.
             return self._finished(model, first, calibrating)
         # Subtypes are for errors that workers share. Without those they only add noise, at several times the cost.
@@ -91,7 +91,7 @@ class Trust:
         confusion = posterior["confusion"]
         bare = replace(confusion, prior=replace(confusion.prior, floor=0.0))
         posterior = replace(posterior, tables={**posterior.tables, "confusion": bare})
-        if not was_pruned(posterior):
+        if not was_pruned(model, posterior):
             posterior = posterior.classified("truth", graph_with_rules(model, self.crowd))
         return posterior, calibrating(posterior, truth_of(model, self.crowd, posterior).probabilities)
 

@@ -18,15 +18,31 @@ def in_order(names: pa.Array, ids: bool = False) -> tuple[pa.Array, np.ndarray]:
         return names, np.zeros(len(names), np.int32)
     keys = as_numbers(names) if ids else None
     keys = _leading_bytes(names) if keys is None else keys
-    order = np.argsort(keys)
-    keys = keys[order]
-    tied = np.append(keys[1:] == keys[:-1], False)
-    tied[1:] |= tied[:-1]
-    unsettled = pa.Table.from_arrays([to_arrow(keys[tied]), take(names, order[tied])], ["key", "name"])
+    order, tied = _ties(keys)
+    unsettled = pa.Table.from_arrays([to_arrow(keys[order[tied]]), take(names, order[tied])], ["key", "name"])
     order[tied] = order[tied][to_numpy(pc.sort_indices(unsettled, [("key", "ascending"), ("name", "ascending")]))]
     rank = np.empty(len(names), np.int32)
     rank[order] = np.arange(len(names), dtype=np.int32)
     return take(names, order), rank
+
+
+def mostly_distinct(texts: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    """The distinct texts in order of first appearance, and each one's code. It hashes only those that begin alike."""
+    order, tied = _ties(_leading_bytes(texts))
+    rows, origin = np.sort(order[tied]), np.arange(len(texts), dtype=np.int32)
+    code = to_numpy(take(texts, rows).dictionary_encode().indices)
+    origin[rows] = rows[np.diff(np.maximum.accumulate(code), prepend=-1) > 0][code]
+    first = origin == np.arange(len(texts), dtype=np.int32)
+    return texts.filter(to_arrow(first)), (np.cumsum(first, dtype=np.int32) - 1)[origin]
+
+
+def _ties(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The order of some keys, and in that order, which equal a neighbour."""
+    order = np.argsort(keys)
+    keys = keys[order]
+    tied = np.append(keys[1:] == keys[:-1], False)
+    tied[1:] |= tied[:-1]
+    return order, tied
 
 
 def as_numbers(names: pa.Array) -> np.ndarray | None:

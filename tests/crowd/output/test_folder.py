@@ -64,7 +64,9 @@ def test_batches_read_back_to_seven_digits_and_in_order(tmp_path_factory, rows, 
     assert [(name, float(p)) for name, p in cells(path)[1:]] == [
         (name, p if abs(p) >= 1e4 else pytest.approx(p, rel=1e-6, abs=1e-38)) for name, p in rows
     ]
-    assert all(len(p.split("e")[0].replace(".", "").lstrip("-0")) <= 7 for _, p in cells(path)[1:] if abs(float(p)) < 1e4)
+    assert all(
+        len(p.split("e")[0].replace(".", "").lstrip("-0")) <= 7 for _, p in cells(path)[1:] if abs(float(p)) < 1e4
+    )
 
 
 @pytest.mark.parametrize("strangers", [{}, {"notes.txt": "mine", "data/mine.txt": "mine too"}, {"report.html": "mine"}])
