@@ -2,7 +2,6 @@
 
 import lzma
 import os
-import re
 import sys
 import zipfile
 import zlib
@@ -26,12 +25,12 @@ from ..options import ReadOptions
 from ..table import Batch, Table, code, from_columns
 from .delimited import open_delimited
 from .files import check_archive, open_bytes
+from .folders import PARQUET, named, parts_in
 from .json_records import from_mapping, from_records, json_values, open_json
 from .workbook import open_workbook
 
 T = TypeVar("T")
 WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-PARQUET, DELIMITED = re.compile(r"(?i)\.(parquet|pq)$"), re.compile(r"(?i)\.(csv|tsv|part)(\.(gz|bz2|xz|zst|lz4))?$")
 BATCH_ROWS = 1 << 20
 
 
@@ -43,7 +42,7 @@ def read_each(
     A source may be a table that is open already, which is then released unless it is to be read again.
     """
     results, headers = [], dict[Path, list[str]]()
-    for number, (part, folder) in enumerate(own for each in _parts(source, role) for own in _files(each)):
+    for number, (part, folder, said) in enumerate(own for each in _parts(source, role) for own in _files(each)):
         # Each partition reads its share of the files, but all read what is known of the workers.
         if role != "workers" and not isinstance(part, Table) and number % here().count != here().number:
             continue
@@ -57,6 +56,7 @@ def read_each(
                 raise table.error(f"its columns are not those of the other parts of {folder}: name the files to read")
             table.folder = folder or table.folder
             table = reshaped(table, options) if role == "labels" and table is not part else table
+            table.remarks += said
             results.append(extract(table))
         notes.remarks += [own.replace(table.name, str(table.folder or table.name)) for own in table.remarks]
         if table is part and release:
@@ -96,34 +96,21 @@ def _named_failures(name: Path | str) -> Iterator[None]:
         raise InputError(f"{name} cannot be read and may be truncated ({cause}): export or copy it again") from None
 
 
-def _files(part: Any) -> list[tuple[Any, Path | None]]:
-    """A folder as its files, each beside it. One machine reads Parquet parts as one table."""
+def _files(part: Any) -> list[tuple[Any, Path | None, list[str]]]:
+    """A folder as its files, each beside it and what to say of it. One machine reads Parquet parts as one table."""
     if not isinstance(part, Path) or not part.is_dir() or sagemaker.response_files(part):
-        return [(part, None)]
-    files = _parts_in(part)
-    return [(part, None)] if here().count == 1 and PARQUET.search(files[0].name) else [(own, part) for own in files]
-
-
-def _parts_in(folder: Path) -> list[Path]:
-    """The Parquet files of a data set, or else its CSV files, without those that its writer hid or left empty."""
-    files = [
-        own
-        for own in sorted(folder.rglob("*"))
-        if own.is_file()
-        and own.stat().st_size
-        and not any(name.startswith((".", "_")) for name in own.relative_to(folder).parts)
-    ]
-    for suffix in PARQUET, DELIMITED:
-        if parts := [own for own in files if suffix.search(own.name)]:
-            return parts
-    raise InputError(f"{folder} is a folder with no Parquet or CSV files: name the files to read")
+        return [(part, None, [])]
+    files, others = parts_in(part)
+    said = [f"{part} holds files that are no parts, and were not read: {named(others, part)}."] if others else []
+    whole = here().count == 1 and PARQUET.search(files[0].name)
+    return [(part, None, said)] if whole else [(own, part, said) for own in files]
 
 
 def _open_path(path: Path, role: str, options: ReadOptions) -> Table:
     if path.is_dir() and (files := sagemaker.response_files(path)):
         return sagemaker.read(str(path), ((file, json_values(file, options.encoding)[0]) for file in files))
     if path.is_dir():
-        return _open_parquet(path, _parts_in(path))
+        return _open_parquet(path, parts_in(path)[0])
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is a pipe or a device, which cannot be read twice: save it to a file first")
     with open_bytes(path) as stream:
