@@ -45,7 +45,9 @@ def combine(
         batch.release()
         new, count = tally(new)
         return keys.unpack(new, count), classes
-    known = np.isin(new, earlier)
+    # np.isin would hash every earlier judgment, which takes far longer than sorting them.
+    ordered = np.sort(earlier)
+    known = ordered.take(np.searchsorted(ordered, new), mode="clip") == new
     notes.counts["judgments_already_known"] += how_many(known)
     if known.any() and classes.merged:
         # Rows that were already counted get no second say in what their class is called.
