@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from factorgraph.indexing import look_up
 from factorgraph.partitions import gathered
 
 from ...data.arrow import how_many
@@ -46,8 +47,7 @@ def combine(
         new, count = tally(new)
         return keys.unpack(new, count), classes
     # np.isin would hash every earlier judgment, which takes far longer than sorting them.
-    ordered = np.sort(earlier)
-    known = ordered.take(np.searchsorted(ordered, new), mode="clip") == new
+    known = look_up(np.sort(earlier), np.ones(len(earlier), bool), new) > 0
     notes.counts["judgments_already_known"] += how_many(known)
     if known.any() and classes.merged:
         # Rows that were already counted get no second say in what their class is called.
